@@ -1,0 +1,1 @@
+"""Models that estimate signals from signals, and the means to judge them."""

@@ -1,0 +1,1 @@
+"""Levenberg-Marquardt training for networks with one hidden layer."""
