@@ -1,0 +1,43 @@
+"""Signals over time."""
+
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from smorn.core.arrays import Floats
+from smorn.core.errors import InputError
+
+Times = NDArray[np.datetime64[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """A table of readings: one row per time, one column per signal."""
+
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    """One per signal; empty where it is not known."""
+    values: Floats
+    """Rows x signals, NaN where a reading is missing or bad."""
+    times: Times | None = None
+    source: str = "the data"
+    """Where the readings come from, as messages and reports name it."""
+    simulated: bool = False
+    notes: tuple[str, ...] = field(default=())
+    """What the reader of a file set aside or assumed."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def column(self, name: str) -> int:
+        """The column of the signal with this name."""
+        if name in self.names:
+            return self.names.index(name)
+        by_folded = {known.casefold(): known for known in self.names}
+        close = [by_folded[match] for match in get_close_matches(name.casefold(), by_folded, n=1)]
+        listed = ", ".join(self.names[:40]) + (", ..." if len(self.names) > 40 else "")
+        hint = f"Did you mean {close[0]!r}?" if close else f"It has: {listed}."
+        raise InputError(f"There is no signal {name!r} in {self.source}. {hint}")
