@@ -1,4 +1,4 @@
-"""How smorn uses the processor's cores."""
+"""The limit on BLAS threads."""
 
 import threading
 from collections.abc import Iterator

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from smorn.core.arrays import Floats
 from smorn.core.record import Record
 from smorn.plant import instruments
 from smorn.plant.history import as_record, check_seed
@@ -29,6 +30,10 @@ def _orders(*rows: tuple[float, ...]) -> tuple[Order, ...]:
     return tuple(Order(*row) for row in rows)
 
 
+def _by_mode(in_transients: str, in_normal_operation: str) -> tuple[str, ...]:
+    return (in_transients, in_normal_operation, in_transients) * 2
+
+
 # fmt: off
 OPERATIONS = (
     Operation("I start-up", 140, 10, 0.5, _orders(
@@ -43,31 +48,23 @@ OPERATIONS = (
         (240, 0.97))),
     Operation("V normal operation", 152, 1, 90, _orders(
         (30, 0.98), (50, 0.9), (90, 0.9), (115, 0.98))),
-    # With its boron used up, the core is kept at power by running cooler. Then the plant is cooled down.
-    Operation("VI end-of-cycle shutdown", 227, 1, 40, _orders(
-        (15, 0.92, 0, 4), (125, 0.1, 0, 4), (135, *_CRITICAL, 4), (145, *_OFF, 4), (160, *_OFF, 4),
-        (227, *_OFF, 30))),
+    # This one goes where no other does: the pumps are slowed, and the plant is cooled down for refuelling.
+    Operation("VI end-of-cycle shutdown", 227, 1, 30, _orders(
+        (15, 0.98), (130, 0.1), (140, *_CRITICAL), (150, *_OFF), (170, *_OFF), (172, *_OFF, 0, 0.8),
+        (227, *_OFF, 28, 0.8))),
 )
 
 # What each channel carries: throughout, or in operations I to VI.
 CHANNELS: tuple[str | tuple[str, ...], ...] = (
     "generator_power_a", "generator_power_b", "pressuriser_pressure", "pressuriser_level",
-    ("boron", "heater_power", "boron", "boron", "heater_power", "boron"),
-    "rod_position", "neutron_flux_a", "feed_temperature_a", "neutron_flux_b",
-    ("charging_flow", "neutron_flux_c", "charging_flow", "charging_flow", "neutron_flux_c", "charging_flow"),
-    ("dump_flow", "thermal_power", "dump_flow", "dump_flow", "thermal_power", "dump_flow"),
-    ("boiler_level_1", "coolant_flow_1", "boiler_level_1", "boiler_level_1", "coolant_flow_1", "boiler_level_1"),
-    ("boiler_level_2", "coolant_flow_2", "boiler_level_2", "boiler_level_2", "coolant_flow_2", "boiler_level_2"),
-    "cold_leg_1_a", "hot_leg_1_a", "cold_leg_2_a", "hot_leg_2_a", "steam_pressure_1_a", "steam_pressure_2_a",
-    "steam_pressure_1_b",
-    (*["steam_pressure_2_b"] * 5, "pressuriser_temperature"),
-    "hot_leg_1_b",
-    ("cold_leg_1_b", "cold_leg_2_b", "hot_leg_2_b", "cold_leg_1_b", "cold_leg_2_b", "hot_leg_2_b"),
-    "steam_flow_1", "steam_flow_2", "feed_flow_1", "feed_flow_2",
-    ("turbine_valve", "header_pressure", "turbine_valve", "turbine_valve", "header_pressure", "turbine_valve"),
-    "condenser_pressure", "core_outlet",
-    ("first_stage_pressure", "feed_temperature_b", *["first_stage_pressure"] * 2, "feed_temperature_b",
-     "first_stage_pressure"),
+    _by_mode("boron", "heater_power"), "rod_position", "neutron_flux_a", "feed_temperature_a",
+    "neutron_flux_b", _by_mode("charging_flow", "neutron_flux_c"), _by_mode("dump_flow", "thermal_power"),
+    _by_mode("boiler_level_1", "coolant_flow_2"), _by_mode("boiler_level_2", "steam_pressure_2_b"),
+    "cold_leg_1_a", "hot_leg_1_a", "cold_leg_2_a", "hot_leg_2_a", "coolant_flow_1", "steam_pressure_1_a",
+    "steam_pressure_2_a", (*["steam_pressure_1_b"] * 5, "pressuriser_temperature"), "hot_leg_1_b",
+    ("cold_leg_1_b", "cold_leg_2_b", "hot_leg_2_b") * 2,
+    "steam_flow_1", "steam_flow_2", "feed_flow_1", "feed_flow_2", _by_mode("turbine_valve", "header_pressure"),
+    "condenser_pressure", "core_outlet", _by_mode("first_stage_pressure", "feed_temperature_b"),
     ("condensate_temperature", "cooling_water_inlet", "cooling_water_outlet") * 2,
 )
 # fmt: on
@@ -90,6 +87,6 @@ def simulate_cycle(seed: int = 0) -> Record:
     return as_record(names, np.concatenate([part.seconds for part in parts]), values)
 
 
-def _on_channels(readings: Readings, operation: int) -> np.ndarray:
+def _on_channels(readings: Readings, operation: int) -> Floats:
     names = [held if isinstance(held, str) else held[operation] for held in CHANNELS]
     return readings.measured[:, [instruments.NAMES.index(name) for name in names]]

@@ -44,7 +44,8 @@ class Surroundings(NamedTuple):
     steam_flow: float
     feed_enthalpy: float
     feed_wander: float  # a share of the flow
-    pump_capacity: float  # a share of rated
+    pump_speed: float  # a share of rated
+    pump_capacity: float  # a share of a new pump's
     cleanliness: float  # a share of the clean conductance
 
 
@@ -56,7 +57,7 @@ def respond(state: Sequence[float], around: Surroundings) -> tuple[Loop, list[fl
     """The loop, and the rates of change of its state, from the mass and energy balance of each part."""
     hot, tubes, cold, pressure, mass, feed_flow = state
     hot_leg, cold_leg = water.temperature(PRIMARY_PRESSURE, hot), water.temperature(PRIMARY_PRESSURE, cold)
-    flow = around.pump_capacity * _VOLUME_FLOW * water.density(PRIMARY_PRESSURE, cold_leg)
+    flow = around.pump_speed * around.pump_capacity * _VOLUME_FLOW * water.density(PRIMARY_PRESSURE, cold_leg)
     boiling = water.saturation(pressure)
     effectiveness = 1 - exp(-around.cleanliness * _CONDUCTANCE / (flow * _HEAT_CAPACITY))
     heat = effectiveness * flow * (hot - water.enthalpy(PRIMARY_PRESSURE, boiling.temperature))
@@ -75,7 +76,7 @@ def respond(state: Sequence[float], around: Surroundings) -> tuple[Loop, list[fl
     rates = [
         flow * (around.core_outlet_enthalpy - hot) / NODE_MASSES[0],
         (flow * (hot - tubes) - heat) / NODE_MASSES[1],
-        (flow * (tubes - cold) + PUMP_HEAT) / NODE_MASSES[2],
+        (flow * (tubes - cold) + PUMP_HEAT * around.pump_speed**3) / NODE_MASSES[2],
         (gained_energy - per_kg * gained_mass) / per_mpa,
         gained_mass,
         (max(wanted_feed, 0.0) - feed_flow) / 15,

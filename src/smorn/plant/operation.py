@@ -22,6 +22,7 @@ class Order(NamedTuple):
     load: float
     spare_power: float = 0.0
     cooldown: float = 0.0
+    pump_speed: float = 1.0
 
 
 class Readings(NamedTuple):
@@ -47,8 +48,7 @@ class Plant:
         start = self.seconds
 
         def conditions(time: float) -> unit.Conditions:
-            load, spare_power, cooldown = _follow(orders, (time - start) / 60)
-            return unit.Conditions(load, spare_power, cooldown, _season(time))
+            return unit.Conditions(*_follow(orders, (time - start) / 60), _season(time))
 
         ramps = [60 * order.minute for order in orders if 0 < 60 * order.minute < days * DAY_S]
         self._advance(start + np.array([0, *ramps, days * DAY_S]), conditions)
@@ -83,10 +83,10 @@ class Plant:
 
         def conditions(time: float) -> unit.Conditions:
             grid, feed_1, feed_2, weather = (sizes * np.sin(speeds * time + phases).sum(axis=1)).tolist()
-            load, spare_power, cooldown = _follow(orders, (time - first) / 60)
+            load, spare_power, cooldown, pumps = _follow(orders, (time - first) / 60)
             cooling_water, lost = _season(time) + weather, faults(time - first) if faults else {}
             return unit.Conditions(
-                load * (1 + grid), spare_power, cooldown, cooling_water, (feed_1, feed_2), **lost
+                load * (1 + grid), spare_power, cooldown, pumps, cooling_water, (feed_1, feed_2), **lost
             )
 
         return conditions
@@ -97,10 +97,11 @@ def _season(seconds: float) -> float:
     return 13 + 4 * cos(2 * pi * seconds / (365 * DAY_S))
 
 
-def _follow(orders: Sequence[Order], minute: float) -> tuple[float, ...]:
+def _follow(orders: Sequence[Order], minute: float) -> tuple[float, float, float, float]:
     later = bisect_right(orders, minute, key=lambda order: order.minute)
     if later in (0, len(orders)):
         return orders[max(later - 1, 0)][1:]
     start, end = orders[later - 1], orders[later]
     share = (minute - start.minute) / (end.minute - start.minute)
-    return tuple([a + share * (b - a) for a, b in zip(start[1:], end[1:], strict=True)])
+    load, spare, cooldown, pumps = [a + share * (b - a) for a, b in zip(start[1:], end[1:], strict=True)]
+    return load, spare, cooldown, pumps

@@ -32,6 +32,7 @@ class Conditions(NamedTuple):
     load: float  # turbine steam flow, as a share of rated
     spare_power: float  # reactor power beyond the turbine's needs, as a share of rated
     cooldown: float  # K below the usual temperature programme
+    pump_speed: float  # a share of rated
     cooling_water: float
     feed_wander: tuple[float, float] = (0.0, 0.0)
     # Process faults, each as the share that is lost. The first two are in loop 1.
@@ -101,7 +102,9 @@ def _around_loop(
         capacity, cleanliness = capacity * (1 - now.pump_wear), cleanliness * (1 - now.generator_fouling)
     steam_flow = steam.drawn_flow / 2 + _CROSS_FLOW_PER_MPA * (loop.steam_pressure(state) - pressure)
     wander = now.feed_wander[index]
-    return loop.Surroundings(outlet, steam_flow, steam.feed_enthalpy, wander, capacity, cleanliness)
+    return loop.Surroundings(
+        outlet, steam_flow, steam.feed_enthalpy, wander, now.pump_speed, capacity, cleanliness
+    )
 
 
 def stored_energy(state: Sequence[float]) -> float:

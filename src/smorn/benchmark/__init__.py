@@ -1,0 +1,1 @@
+"""The SMORN-VII benchmark: tasks a to e on any record."""
