@@ -11,12 +11,34 @@ from smorn.core.errors import SmornError as SmornError
 from smorn.core.version import VERSION
 
 if TYPE_CHECKING:
+    from smorn.benchmark.settings import Settings as Settings
+    from smorn.benchmark.tasks import run_benchmark as run_benchmark
+    from smorn.core.record import Record as Record
     from smorn.estimators.network import Network as Network
     from smorn.estimators.training.train import train_network as train_network
+    from smorn.files.patterns import read_patterns as read_patterns
+    from smorn.files.settings import read_settings as read_settings
+    from smorn.files.tables.read import read as read
+    from smorn.plant.cycle import simulate_cycle as simulate_cycle
+    from smorn.plant.faults import Fault as Fault
+    from smorn.plant.history import simulate as simulate
+    from smorn.reports.submission.verify import verify_submission as verify_submission
+    from smorn.reports.submission.write import write_submission as write_submission
 
 _HOMES = {
+    "Fault": "plant.faults",
     "Network": "estimators.network",
+    "Record": "core.record",
+    "Settings": "benchmark.settings",
+    "read": "files.tables.read",
+    "read_patterns": "files.patterns",
+    "read_settings": "files.settings",
+    "run_benchmark": "benchmark.tasks",
+    "simulate": "plant.history",
+    "simulate_cycle": "plant.cycle",
     "train_network": "estimators.training.train",
+    "verify_submission": "reports.submission.verify",
+    "write_submission": "reports.submission.write",
 }
 
 __version__ = VERSION

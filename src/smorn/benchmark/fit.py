@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from smorn.benchmark.signals import Signal, table
-from smorn.core.arrays import Flags, Floats
+from smorn.core.arrays import Flags, Floats, any_in_row
 from smorn.estimators.linear import least_squares, principal_components
 from smorn.estimators.scaled import ScaledNetwork, Scaling
 from smorn.estimators.training.train import train_network
@@ -76,9 +76,7 @@ class Fit:
     @cached_property
     def outside(self) -> Flags:
         """Patterns in which an input or an output lies beyond its lowest or highest training value."""
-        return beyond(self.x, self.model.inputs).any(axis=1) | beyond(self.measured, self.model.outputs).any(
-            axis=1
-        )
+        return any_in_row(beyond(self.x, self.model.inputs), beyond(self.measured, self.model.outputs))
 
     @property
     def unseen(self) -> Flags:
@@ -144,9 +142,7 @@ def train(x: Floats, y: Floats, hidden: int, seed: int, *, quick: bool = False) 
     """Scale by these rows alone, and train. A quick training has one start and a looser tolerance."""
     inputs, outputs = Scaling.of(x), Scaling.of(y)
     starts, tolerance = (1, 1e-2) if quick else (3, 1e-3)
-    network = train_network(
-        inputs.apply(x), outputs.apply(y), hidden, seed=seed, starts=starts, tolerance=tolerance
-    )
+    network = train_network(inputs.apply(x), outputs.apply(y), hidden, seed=seed, starts=starts, tolerance=tolerance)
     return ScaledNetwork(network, inputs, outputs)
 
 
@@ -170,4 +166,4 @@ def beyond(values: Floats, scaling: Scaling) -> Flags:
 
 
 def _complete(x: Floats, y: Floats) -> Flags:
-    return ~(np.isnan(x).any(axis=1) | np.isnan(y).any(axis=1))
+    return ~any_in_row(np.isnan(x), np.isnan(y))

@@ -50,6 +50,10 @@ class Likeness:
         return self.kind.value, self.scatter
 
     @property
+    def correlation(self) -> float:
+        return float(np.copysign(np.sqrt(max(1 - self.scatter**2, 0)), self.gain))
+
+    @property
     def more_than_noise(self) -> bool:
         return self.structure > _WHITE
 

@@ -50,9 +50,7 @@ def find_redundancy(study: Study, train: int) -> Redundancy:
     else:
         named = [_named(study, choice, used, train) for choice in study.settings.redundant]
         candidates = list({candidate.channel: candidate for candidate in named}.values())
-    copies = [
-        each for each in study.inputs if compare(each, study.target, range(train)).kind is Kind.SAME_READING
-    ]
+    copies = [each for each in study.inputs if compare(each, study.target, range(train)).kind is Kind.SAME_READING]
     copies += [candidate.channel for candidate in candidates if candidate.taken and candidate.copies_target]
     return Redundancy(tuple(candidates), tuple(copies))
 
@@ -73,9 +71,7 @@ def _named(study: Study, choice: Choice, used: Sequence[Signal], train: int) -> 
     name, _, twin = str(choice).partition("=")
     channel = study.channels.channel(name if twin else choice)
     if channel in study.signals:
-        raise InputError(
-            f"The redundant channel {name} is already one of the signals. Leave it out of --signals."
-        )
+        raise InputError(f"The redundant channel {name} is already one of the signals. Leave it out of --signals.")
     if flaw := unusable(channel, train):
         raise InputError(f"The redundant channel {name} {flaw}. Leave it out of --redundant.")
     others = [study.channels.channel(twin)] if twin else [each for each in used if each is not channel]
@@ -94,9 +90,7 @@ def _ranked(channel: Signal, others: Sequence[Signal], rows: range) -> list[Like
 
 def _parts(study: Study, train: int) -> list[range]:
     """The training patterns by operation or, where those are not known, in six parts."""
-    parts = [each.rows for each in study.operations] or [
-        range(train * i // 6, train * (i + 1) // 6) for i in range(6)
-    ]
+    parts = [each.rows for each in study.operations] or [range(train * i // 6, train * (i + 1) // 6) for i in range(6)]
     return [range(part.start, min(part.stop, train)) for part in parts if part.start < train]
 
 

@@ -24,6 +24,10 @@ class Average:
     physical: Floats
     normalised: Floats
 
+    def distance(self, normalised: Floats) -> float:
+        """How far another matrix is from this one, as a share of this one's size (Frobenius norms)."""
+        return float(np.linalg.norm(normalised - self.normalised) / np.linalg.norm(self.normalised))
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -33,7 +37,6 @@ class Variant:
     value: int
     normalised: Floats
     difference: float
-    """Its distance from the reference's, as a share of the reference's size (Frobenius norms)."""
 
 
 @dataclass(frozen=True)
@@ -77,14 +80,11 @@ def analyse(fit: Fit, variants: Mapping[tuple[str, int], Fit], operations: Seque
         Stretch("the training patterns", range(fit.design.train)),
         Stretch("all patterns", range(len(fit.x))),
     ]
-    training, *others = (
-        _average(fit, each) for each in (*stretches, *operations) if fit.complete[each.rows].any()
-    )
+    training, *others = (_average(fit, each) for each in (*stretches, *operations) if fit.complete[each.rows].any())
     compared = []
     for (varied, value), other in variants.items():
         normalised = other.model.mean_jacobian(fit.x[fit.trained]) * normaliser(fit)
-        difference = np.linalg.norm(normalised - training.normalised) / np.linalg.norm(training.normalised)
-        compared.append(Variant(varied, value, normalised, float(difference)))
+        compared.append(Variant(varied, value, normalised, training.distance(normalised)))
     return Sensitivity(fit, training, tuple(others), tuple(compared), _finite_difference_gap(fit))
 
 
@@ -96,8 +96,6 @@ def _average(fit: Fit, stretch: Stretch) -> Average:
 def _finite_difference_gap(fit: Fit) -> float:
     x = fit.x[fit.complete]
     x = x[:: 1 + len(x) // _CHECKED_PATTERNS]
-    moved = [
-        fit.model.predict(x + step) - fit.model.predict(x - step) for step in np.diag(_STEP * fit.spreads)
-    ]
+    moved = [fit.model.predict(x + step) - fit.model.predict(x - step) for step in np.diag(_STEP * fit.spreads)]
     numeric = np.stack(moved, axis=2) / (2 * _STEP * fit.spreads[:, None])
     return float(np.abs(numeric - fit.model.jacobian(x) * normaliser(fit)).max())

@@ -73,9 +73,7 @@ def plan(record: Record, settings: Settings) -> Study:
     check_size(len(signals), settings.hidden, len(signals))
     if gaps := int(np.isnan(table(signals)).any(axis=1).sum()):
         notes.append(f"{gaps} of {len(record)} patterns lack a value, and are neither trained on nor scored.")
-    return Study(
-        record, settings, channels, signals, target, spans, _operations(record, settings), tuple(notes)
-    )
+    return Study(record, settings, channels, signals, target, spans, _operations(record, settings), tuple(notes))
 
 
 def unusable(signal: Signal, train: int) -> str:
@@ -173,7 +171,5 @@ def _operations(record: Record, settings: Settings) -> tuple[Stretch, ...]:
             range(end - operation.patterns, end),
             operation.step_minutes,
         )
-        for number, (operation, end) in enumerate(
-            zip(settings.operations, accumulate(lengths), strict=True), 1
-        )
+        for number, (operation, end) in enumerate(zip(settings.operations, accumulate(lengths), strict=True), 1)
     )

@@ -30,6 +30,11 @@ class Trial:
         return float(np.sqrt(self.squared_errors.mean()))
 
     @property
+    def hidden_share(self) -> float:
+        assert self.hidden_shares is not None
+        return float(self.hidden_shares.mean())
+
+    @property
     def visible_drift(self) -> float:
         """The drift that moves a signal's error by one RMS error, as a geometric mean over the signals.
 
@@ -44,9 +49,11 @@ class Trial:
 @dataclass(frozen=True)
 class Sweep:
     trials: tuple[Trial, ...]
+    usual_size: int
 
-    def of(self, hidden: int) -> Trial:
-        return next(trial for trial in self.trials if trial.hidden == hidden)
+    @property
+    def usual(self) -> Trial:
+        return next(trial for trial in self.trials if trial.hidden == self.usual_size)
 
     @property
     def most_accurate(self) -> Trial:
@@ -54,23 +61,20 @@ class Sweep:
 
     @property
     def chosen(self) -> Trial:
-        """For one output, the smallest size within a standard error of the most accurate, block for block.
+        """For one output, the most accurate size, unless the usual one is within a standard error of it.
 
         An autoassociative network recalls best when it just copies, so there the smallest visible drift wins.
         """
-        if self.trials[0].hidden_shares is not None:
+        if self.usual.hidden_shares is not None:
             return min(self.trials, key=lambda trial: trial.visible_drift)
-        best = self.most_accurate.squared_errors
-        excesses = ((trial, trial.squared_errors - best) for trial in self.trials)
-        return next(trial for trial, excess in excesses if excess.mean() <= excess.std(ddof=1) / BLOCKS**0.5)
+        excess = self.usual.squared_errors - self.most_accurate.squared_errors
+        return self.usual if excess.mean() <= excess.std(ddof=1) / BLOCKS**0.5 else self.most_accurate
 
 
 def sizes(design: Design) -> list[int]:
     inputs, outputs = len(design.inputs), len(design.outputs)
     largest = inputs if design.autoassociative else max(_SIZES)  # with as many nodes as signals it can copy
-    affordable = (
-        size for size in _SIZES if size <= 8 or count_weights(inputs, size, outputs) <= _MOST_WEIGHTS
-    )
+    affordable = (size for size in _SIZES if size <= 8 or count_weights(inputs, size, outputs) <= _MOST_WEIGHTS)
     return sorted({design.hidden, *(size for size in affordable if size <= largest)})
 
 

@@ -77,10 +77,7 @@ def run_benchmark(
             shop.order(design)
         sweeps = [shop.sweeps("Task c: hidden sizes", designs) for designs in specified]
         resized = [
-            {
-                kind: shop.order(replace(design, hidden=swept[kind].chosen.hidden))
-                for kind, design in designs.items()
-            }
+            {kind: shop.order(replace(design, hidden=swept[kind].chosen.hidden)) for kind, design in designs.items()}
             for designs, swept in zip(specified, sweeps, strict=True)
         ]
         base = [shop.fits("Tasks a and b: networks", designs) for designs in specified]

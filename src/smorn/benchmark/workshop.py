@@ -10,7 +10,8 @@ from smorn.benchmark.fit import Design, Fit, timed_training
 from smorn.core.progress import Progress
 from smorn.core.threads import one_blas_thread
 
-_Key, _Result = TypeVar("_Key"), TypeVar("_Result")
+_Key = TypeVar("_Key")
+_Result = TypeVar("_Result")
 
 
 class Workshop:
@@ -49,9 +50,8 @@ class Workshop:
 
     def sweeps(self, stage: str, designs: Mapping[_Key, Design]) -> dict[_Key, sweep.Sweep]:
         self._stage = stage
-        return {
-            key: sweep.Sweep(tuple(trial() for trial in self._trials[each])) for key, each in designs.items()
-        }
+        trials = {key: tuple(trial() for trial in self._trials[design]) for key, design in designs.items()}
+        return {key: sweep.Sweep(trials[key], design.hidden) for key, design in designs.items()}
 
     def _start(self, job: Callable[[], _Result]) -> Callable[[], _Result]:
         """Start the job or put it off, and return what collects its result."""

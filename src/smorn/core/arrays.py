@@ -21,3 +21,7 @@ def as_table(values: ArrayLike, name: str) -> Floats:
     if table.ndim not in (1, 2):
         raise InputError(f"{name} must be rows x columns, but its shape is {table.shape}.")
     return table[:, None] if table.ndim == 1 else table
+
+
+def any_in_row(*tables: Flags) -> Flags:
+    return np.logical_or.reduce(np.hstack(tables), axis=1)

@@ -39,9 +39,7 @@ class Fault:
 
     def __post_init__(self) -> None:
         if self.kind not in (*SENSOR_KINDS, *PROCESS_KINDS):
-            raise InputError(
-                f"There is no fault {self.kind!r}. Use {', '.join((*SENSOR_KINDS, *PROCESS_KINDS))}."
-            )
+            raise InputError(f"There is no fault {self.kind!r}. Use {', '.join((*SENSOR_KINDS, *PROCESS_KINDS))}.")
         if bool(self.signal) != (self.kind in SENSOR_KINDS):
             raise InputError(f"A {self.kind} fault {'takes no' if self.signal else 'needs a'} signal.")
         if not 0 <= self.start < self.end:

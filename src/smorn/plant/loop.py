@@ -69,9 +69,7 @@ def respond(state: Sequence[float], around: Surroundings) -> tuple[Loop, list[fl
     per_mpa = (_shell_energy(water.saturation(pressure + 1e-3), pressure + 1e-3, mass) - energy) / 1e-3
 
     liquid = (mass - _vapour_mass(boiling, mass)) * boiling.liquid_volume
-    level = (liquid - _LEVEL_BASE) / (
-        _LEVEL_AREA * _LEVEL_SPAN
-    ) + _SWELL * around.steam_flow / RATED_STEAM_FLOW
+    level = (liquid - _LEVEL_BASE) / (_LEVEL_AREA * _LEVEL_SPAN) + _SWELL * around.steam_flow / RATED_STEAM_FLOW
     wanted_feed = around.steam_flow * (1 + around.feed_wander) + 150 * (0.5 - level)
     rates = [
         flow * (around.core_outlet_enthalpy - hot) / NODE_MASSES[0],

@@ -53,9 +53,7 @@ class Plant:
         ramps = [60 * order.minute for order in orders if 0 < 60 * order.minute < days * DAY_S]
         self._advance(start + np.array([0, *ramps, days * DAY_S]), conditions)
 
-    def run(
-        self, orders: Sequence[Order], rows: int, step_s: float, faults: ProcessFaults | None = None
-    ) -> Readings:
+    def run(self, orders: Sequence[Order], rows: int, step_s: float, faults: ProcessFaults | None = None) -> Readings:
         """Follow the orders and read the sensors. Orders and faults are timed from the first reading."""
         first = self.seconds + _LEAD_IN_S
         conditions = self._disturbed(orders, first, step_s, faults)

@@ -102,9 +102,7 @@ def _around_loop(
         capacity, cleanliness = capacity * (1 - now.pump_wear), cleanliness * (1 - now.generator_fouling)
     steam_flow = steam.drawn_flow / 2 + _CROSS_FLOW_PER_MPA * (loop.steam_pressure(state) - pressure)
     wander = now.feed_wander[index]
-    return loop.Surroundings(
-        outlet, steam_flow, steam.feed_enthalpy, wander, now.pump_speed, capacity, cleanliness
-    )
+    return loop.Surroundings(outlet, steam_flow, steam.feed_enthalpy, wander, now.pump_speed, capacity, cleanliness)
 
 
 def stored_energy(state: Sequence[float]) -> float:

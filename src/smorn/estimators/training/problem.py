@@ -96,6 +96,4 @@ class Problem:
         gain, shift = (2.0, 0.0) if self.output == "sigmoid" else (self.y_scale, self._y_centre)
         second = point.second[:, :-1]
         output_biases = gain * (point.second[:, -1] - second.sum(axis=1)) + shift
-        return Network(
-            input_weights, hidden_biases, 2 * gain * second.T, output_biases, self.output, training
-        )
+        return Network(input_weights, hidden_biases, 2 * gain * second.T, output_biases, self.output, training)

@@ -1,0 +1,8 @@
+"""``python -m smorn``."""
+
+import sys
+
+from smorn.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

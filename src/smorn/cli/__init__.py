@@ -1,0 +1,34 @@
+"""The command line. Commands import what they need when they run, so that ``--help`` answers at once."""
+
+import sys
+from collections.abc import Callable, Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from smorn.cli.benchmark import benchmark, verify
+from smorn.cli.simulate import simulate
+from smorn.core.errors import SmornError
+from smorn.core.version import VERSION
+
+app = App(
+    name="smorn",
+    help="Learn how a plant's signals move together.",
+    help_format="plaintext",
+    version=VERSION,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+_COMMANDS: tuple[Callable[..., int | None], ...] = (benchmark, verify, simulate)
+for order, command in enumerate(_COMMANDS):
+    app.command(command, sort_key=order)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0 if the job ran, 1 if a check failed, and 2 for unusable input."""
+    try:
+        return app(arguments, exit_on_error=False) or 0
+    except CycloptsError:  # Cyclopts has printed it
+        return 2
+    except SmornError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2

@@ -1,0 +1,16 @@
+"""Options that several commands share."""
+
+from typing import Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+READING = Group.create_ordered("Only where the file can be read in two ways")
+Decimal = Annotated[Literal["point", "comma"] | None, Parameter(group=READING, help="The decimal mark.")]
+Dates = Annotated[Literal["day-first", "month-first"] | None, Parameter(group=READING, help="The order in dates.")]
+
+
+def split(choices: list[str] | None) -> tuple[str, ...] | None:
+    """A list may be given with commas, by repeating its option, or both."""
+    if choices is None:
+        return None
+    return tuple(part.strip() for choice in choices for part in choice.split(",") if part.strip())

@@ -1,0 +1,55 @@
+"""What commands show: progress on standard error, and results on standard output."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich import box, progress, table
+from rich.console import Console
+
+from smorn.core.progress import Progress
+from smorn.reports.document import Table
+
+
+def say(text: str, style: str = "") -> None:
+    """Print text as it is: a signal's name is never markup or a control code."""
+    encoding = sys.stdout.encoding or "ascii"
+    shown = "".join(letter if letter.isprintable() else " " for letter in text)
+    console = _console()
+    console.print(shown.encode(encoding, "replace").decode(encoding), style=style, soft_wrap=not console.is_terminal)
+
+
+def show(content: Table) -> None:
+    shown = table.Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(content.header):
+        shown.add_column(name, justify="left" if index < content.text_columns else "right", overflow="fold")
+    for row in content.rows:
+        shown.add_row(*row)
+    _console().print(shown)
+
+
+@contextmanager
+def progress_display() -> Iterator[Progress]:
+    """A bar on a terminal, and elsewhere a line for each new stage."""
+    console, stages = _console(stderr=True), set()
+    columns = progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
+    bar = progress.Progress(*columns, console=console, transient=True)
+    task = bar.add_task("Starting", total=None)
+
+    def update(stage: str, done: int, total: int) -> None:
+        bar.update(task, description=stage, completed=done, total=total)
+        if not console.is_terminal and stage not in stages:
+            stages.add(stage)
+            console.print(f"{stage} ...")
+
+    if console.is_terminal:
+        bar.start()
+    try:
+        yield update
+    finally:
+        if console.is_terminal:
+            bar.stop()
+
+
+def _console(*, stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)

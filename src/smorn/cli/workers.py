@@ -1,0 +1,34 @@
+"""Processes for a command's heavy work."""
+
+import os
+import signal
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+from importlib import import_module
+from multiprocessing import get_context
+
+_MOST_WORKERS = 3  # each holds its own NumPy and SciPy, and more gain little
+
+
+@contextmanager
+def workers(module: str) -> Iterator[Executor | None]:
+    """A pool that imports ``module`` while the caller reads its data, or None on a single core."""
+    count = min(
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, _MOST_WORKERS
+    )
+    if count == 1:
+        yield None
+        return
+    pool = ProcessPoolExecutor(count, get_context("spawn"), _prepare, (module,))
+    try:
+        for _ in range(count):
+            pool.submit(int)  # a process starts only when there is a job for it
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _prepare(module: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command reports an interruption, once
+    import_module(module)

@@ -1,0 +1,40 @@
+"""The data for a benchmark run: a table with a header, or the NEA's file."""
+
+from pathlib import Path
+
+from smorn.benchmark.study import CHANNELS
+from smorn.core.errors import InputError
+from smorn.core.record import Record
+from smorn.files import patterns
+from smorn.files.tables.delimited import read_delimited
+from smorn.files.tables.dialect import Dialect
+from smorn.files.tables.sheet import NoHeaderError
+from smorn.files.tables.wide import read_wide
+from smorn.files.text import read_text
+
+_MOST_BYTES = 500_000_000
+
+
+def read_benchmark_data(path: Path, dialect: Dialect) -> Record:
+    """A file named .csv or .tsv is a table if it has a header. Any other is first tried as the NEA's."""
+    text = read_text(path, _MOST_BYTES)
+    if path.suffix.lower() in (".csv", ".tsv") or len(text) > patterns.MOST_BYTES:
+        try:
+            return read_wide(read_delimited(text, path.name), dialect)
+        except NoHeaderError as no_header:
+            try:
+                return patterns.parse_patterns(text[: patterns.MOST_BYTES], path.name)
+            except InputError as mismatch:
+                raise InputError(f"{no_header} {mismatch}") from None
+    try:
+        return patterns.parse_patterns(text, path.name)
+    except InputError as mismatch:
+        try:
+            sheet = read_delimited(text, path.name)
+        except InputError:
+            raise mismatch from None
+        if sheet.separator == " " and (
+            len(sheet.header.names) >= CHANNELS or sheet.cells.null_count().max_horizontal()[0]
+        ):
+            raise  # a damaged file of patterns, with a title that looks like a header
+        return read_wide(sheet, dialect)

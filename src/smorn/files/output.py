@@ -1,0 +1,117 @@
+"""Writing files whole, and never over the user's own."""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from smorn.core.errors import InputError
+
+MANIFEST = ".smorn-files"
+"""Lists what smorn wrote in a folder, in the format of ``sha256sum``."""
+
+
+def check_file(path: Path, is_ours: Callable[[bytes], bool]) -> None:
+    """Refuse a path that holds anything but an earlier output. ``is_ours`` is shown the file's start."""
+    with _reported(path):
+        if os.path.lexists(path):
+            with path.open("rb") as file:
+                if path.is_symlink() or not is_ours(file.read(4096)):
+                    raise _foreign(path)
+
+
+def write_file(path: Path, content: bytes, is_ours: Callable[[bytes], bool]) -> None:
+    check_file(path, is_ours)
+    with _reported(path), _staged({path: content}):
+        pass
+
+
+def check_folder(folder: Path, names: Iterable[str]) -> None:
+    """Refuse a folder in which any of these names is taken by a file that smorn did not write."""
+    with _reported(folder):
+        if os.path.lexists(folder) and not folder.is_dir():
+            raise _foreign(folder)
+        written = _read_manifest(folder)
+        for name in names:
+            if os.path.lexists(folder / name) and not (name in written and (folder / name).is_file()):
+                raise _foreign(folder / name)
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
+    """Replace an earlier output with these files, and leave all others alone.
+
+    Nothing changes until every new file is on the disk. An earlier output that the user has edited since
+    is kept under another name; those paths are returned.
+    """
+    check_folder(folder, files)
+    hashes = {name: {hashlib.sha256(content).hexdigest()} for name, content in files.items()}
+    with _reported(folder):
+        before = _read_manifest(folder)
+        with _staged({folder / name: content for name, content in files.items()}):
+            kept = [_set_aside(folder / name) for name in before if _is_edited(folder / name, before[name])]
+            # Both versions are listed during the swap, so that a run which dies in it can be repeated.
+            _write_manifest(folder, {n: before.get(n, set()) | hashes.get(n, set()) for n in before | hashes})
+        for name in before.keys() - hashes.keys():
+            (folder / name).unlink(missing_ok=True)
+        _write_manifest(folder, hashes)
+    return kept
+
+
+@contextmanager
+def _staged(files: Mapping[Path, bytes]) -> Iterator[None]:
+    """Write drafts beside the files on entry, and swap them in on a clean exit."""
+    drafts = {path: path.with_name(f".{secrets.token_hex(6)}.part") for path in files}
+    try:
+        for path, draft in drafts.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("xb") as file:
+                file.write(files[path])
+                file.flush()
+                os.fsync(file.fileno())
+        yield
+        for path, draft in drafts.items():
+            draft.replace(path)
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+
+
+def _read_manifest(folder: Path) -> dict[str, set[str]]:
+    written: dict[str, set[str]] = {}
+    if (folder / MANIFEST).is_file():
+        for line in (folder / MANIFEST).read_text("utf-8", "replace").splitlines():
+            digest, _, name = line.partition("  ")
+            if folder.resolve() in (folder / name).resolve().parents:
+                written.setdefault(name, set()).add(digest)
+    return written
+
+
+def _write_manifest(folder: Path, hashes: Mapping[str, set[str]]) -> None:
+    lines = [f"{digest}  {name}\n" for name in sorted(hashes) for digest in sorted(hashes[name])]
+    with _staged({folder / MANIFEST: "".join(lines).encode()}):
+        pass
+
+
+def _is_edited(path: Path, digests: set[str]) -> bool:
+    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() not in digests
+
+
+def _set_aside(path: Path) -> Path:
+    names = (path.with_name(f"{path.stem}.edited-{number}{path.suffix}") for number in count(1))
+    return path.rename(next(name for name in names if not os.path.lexists(name)))
+
+
+def _foreign(path: Path) -> InputError:
+    return InputError(f"{path} exists, and smorn did not write it. Move it, or choose another --out.")
+
+
+@contextmanager
+def _reported(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None

@@ -1,0 +1,1 @@
+"""Tables as plant systems and spreadsheets export them."""

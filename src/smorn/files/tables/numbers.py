@@ -1,0 +1,80 @@
+"""Numbers as people write them."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from smorn.core.errors import InputError
+from smorn.files.tables.dialect import Dialect
+from smorn.files.tables.sheet import Sheet
+
+_SAMPLE_ROWS = 2000
+_EXPONENT = r"(?:[eE][-+]?\d+)?"
+
+
+def _spelling(mark: str, group: str) -> str:
+    whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:\{group}\d{{3}})+|[1-9]\d?(?:\{group}\d\d)+\{group}\d{{3}})"
+    return rf"^[-+]?{whole}(?:\{mark}\d*)?{_EXPONENT}$"
+
+
+_SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
+
+
+def read_numbers(sheet: Sheet, columns: Sequence[str], dialect: Dialect) -> pl.DataFrame:
+    """These columns as floats, with null for text. The decimal mark is one for the whole file."""
+    cells = sheet.cells.select(columns)
+    mark = dialect.decimal or _decimal_mark(sheet, cells)
+    plain = pl.all() if mark == "point" else pl.when(~pl.all().str.contains(".", literal=True)).then(pl.all())
+    plain = plain if mark == "point" else plain.str.replace(",", ".", literal=True)
+    numbers = cells.select(plain.cast(pl.Float64, strict=False))
+    unread = [column for column in columns if numbers[column].null_count() > cells[column].null_count()]
+    numbers = numbers.with_columns(_with_unusual(sheet, numbers[column], mark) for column in unread)
+    return numbers.select(pl.when(pl.all().is_finite()).then(pl.all()))
+
+
+def _tidy(cells: pl.Series) -> pl.Series:
+    """Take off what spreadsheets add to a number, apart from points and commas."""
+    return (
+        cells.str.replace_all("[−–]", "-")
+        .str.replace_all(r"""^[='"]+|\s*%$""", "")
+        .str.replace(r"^\(([\d.,\s']+)\)$|^([\d.,\s']+)-$", "-${1}${2}")
+        .str.replace_all(r"[\s'’](\d{3})", "${1}")
+        .str.replace(r"^([-+])\s+", "${1}")
+        .str.replace(r"([\d.])[dD]([-+]?\d+)$", "${1}e${2}")
+    )
+
+
+def _fits(cells: pl.Series, mark: str) -> pl.Series:
+    return cells.str.contains(_SPELLINGS[mark]) & cells.str.contains(r"\d")
+
+
+def _decimal_mark(sheet: Sheet, cells: pl.DataFrame) -> str:
+    sample = cells.gather_every(1 + cells.height * cells.width // (10 * _SAMPLE_ROWS))
+    for part in sample, cells:
+        texts = _tidy(pl.concat([column.rename("") for column in part]).drop_nulls())
+        point, comma = _fits(texts, "point"), _fits(texts, "comma")
+        only_point, only_comma = (point & ~comma).sum(), (comma & ~point).sum()
+        if only_point or only_comma:
+            return "point" if only_point >= only_comma else "comma"
+    marks = "[.,]" if sheet.separator == ";" else ","  # files with a decimal comma use semicolons
+    if len(open_cases := texts.filter(point & texts.str.contains(marks))):
+        raise InputError(
+            f"Nothing in {sheet.source} shows whether the mark in {open_cases[0]} is a decimal mark or groups "
+            "thousands. Say which the decimal mark is, with --decimal point or --decimal comma."
+        )
+    return "point"
+
+
+def _with_unusual(sheet: Sheet, numbers: pl.Series, mark: str) -> pl.Series:
+    """Fill in the numbers that a plain conversion missed."""
+    cells = sheet.cells[numbers.name]
+    rows = (numbers.is_null() & cells.is_not_null()).arg_true()
+    texts = _tidy(cells.gather(rows))
+    fits, other = _fits(texts, mark), "comma" if mark == "point" else "point"
+    if len(strays := rows.filter(_fits(texts, other) & ~fits)):
+        raise InputError(
+            f"{sheet.place(strays[0], numbers.name)}: {cells[strays[0]]} has a decimal {other}, but the file is "
+            f"read with a decimal {mark}. Write all numbers one way."
+        )
+    plain = texts.filter(fits).str.replace_all("," if mark == "point" else ".", "", literal=True)
+    return numbers.scatter(rows.filter(fits), plain.str.replace(",", ".").cast(pl.Float64, strict=False))

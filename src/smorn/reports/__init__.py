@@ -1,0 +1,1 @@
+"""What people read: the submission, its text and its plots."""

@@ -1,0 +1,56 @@
+"""Text with headings and tables, apart from how it is shown, and the wording of numbers."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import floor, isfinite, log10
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1
+    """How many leading columns are aligned left. The rest hold numbers."""
+
+
+Block = Heading | Table | str
+
+
+def number(value: float) -> str:
+    """Three significant digits, or a dash for NaN."""
+    if not isfinite(value):
+        return "-"
+    rounded = float(f"{value:.3g}")
+    if not 1e-4 <= abs(rounded) < 1e7:
+        return f"{rounded + 0:.3g}"
+    return f"{rounded:,.{max(0, 2 - floor(log10(abs(rounded))))}f}"
+
+
+def amount(value: float, unit: str) -> str:
+    return f"{number(value)} {unit}".strip()
+
+
+def percent(share: float) -> str:
+    return f"{round(100 * share)}%" if abs(share) >= 0.095 else f"{round(100 * share, 1) + 0:g}%"
+
+
+def listed(items: Iterable[str], most: int = 8) -> str:
+    """``a, b and c``."""
+    words = list(items)
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} more"]
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def stretch(rows: range) -> str:
+    """Rows as pattern numbers, which count from 1."""
+    return f"{rows.start + 1}-{rows.stop}" if len(rows) > 1 else str(rows.stop)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
