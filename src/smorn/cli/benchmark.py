@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Group, Parameter
 
 from smorn.cli.options import Dates, Decimal, split
+from smorn.core.progress import Progress
 
 if TYPE_CHECKING:
     from smorn.benchmark.settings import Settings
     from smorn.benchmark.tasks import Results
+    from smorn.files.tables.dialect import Dialect
 
 _SIGNALS = Parameter(group=Group.create_ordered("Signals, by name or channel number"))
 _SIZES = Parameter(group=Group.create_ordered("Sizes: by default the benchmark's, in proportion to the data"))
@@ -56,38 +58,40 @@ def benchmark(
         recall: Patterns in task a's shorter recall (942 of 1169).
         hidden: Hidden nodes (8).
     """
+    from smorn.cli.terminal import progress_display
+    from smorn.files.output import check_folder
+    from smorn.files.tables.dialect import Dialect
+
+    options = {"target": target, "seed": seed, "simulated": simulated or None, "hidden": hidden}
+    options |= {"train_a": train_a, "train_b": train_b, "recall": recall}
+    lists = {"signals": split(signals), "differences": split(differences), "redundant": split(redundant)}
+    participant = {"name": name, "address": address, "email": email, "phone": phone}
+    chosen = _settings(settings, data is None, {**options, **lists}, participant)
+    check_folder(out, ["README.TXT", "INFO.TXT", "report.pdf", "patterns.txt"])  # before the long work
+    with progress_display() as progress:
+        results = _run(data, Dialect(decimal, dates), chosen, progress)
+        from smorn.reports.submission.write import write_submission
+
+        kept = write_submission(results, out, progress=progress)
+    _report(results, out, kept)
+
+
+def _run(data: Path | None, dialect: "Dialect", settings: "Settings", progress: Progress) -> "Results":
     from smorn.cli.workers import workers
 
+    progress("Reading the data" if data else "Simulating the reactor", 0, 1)
     with workers("smorn.benchmark.workshop") as executor:
         from smorn.benchmark.tasks import run_benchmark
-        from smorn.cli.terminal import progress_display
-        from smorn.files.output import check_folder
 
-        chosen = _settings(
-            settings,
-            built_in=data is None,
-            options={"target": target, "seed": seed, "simulated": simulated or None, "hidden": hidden}
-            | {"signals": split(signals), "differences": split(differences), "redundant": split(redundant)}
-            | {"train_a": train_a, "train_b": train_b, "recall": recall},
-            participant={"name": name, "address": address, "email": email, "phone": phone},
-        )
-        check_folder(out, ["README.TXT", "INFO.TXT", "report.pdf", "patterns.txt"])  # before the long work
-        with progress_display() as progress:
-            progress("Reading the data" if data else "Simulating the reactor", 0, 1)
-            if data:
-                from smorn.files.benchmark_data import read_benchmark_data
-                from smorn.files.tables.dialect import Dialect
+        if data:
+            from smorn.files.benchmark_data import read_benchmark_data
 
-                record = read_benchmark_data(data, Dialect(decimal, dates))
-            else:
-                from smorn.plant.cycle import simulate_cycle
+            record = read_benchmark_data(data, dialect)
+        else:
+            from smorn.plant.cycle import simulate_cycle
 
-                record = simulate_cycle()
-            results = run_benchmark(record, chosen, executor=executor, progress=progress)
-            from smorn.reports.submission.write import write_submission
-
-            kept = write_submission(results, out, progress=progress)
-    _report(results, out, kept)
+            record = simulate_cycle()
+        return run_benchmark(record, settings, executor=executor, progress=progress)
 
 
 def _settings(

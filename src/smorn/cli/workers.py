@@ -26,7 +26,7 @@ def workers(module: str) -> Iterator[Executor | None]:
             pool.submit(int)  # a process starts only when there is a job for it
         yield pool
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.shutdown(cancel_futures=True)
 
 
 def _prepare(module: str) -> None:

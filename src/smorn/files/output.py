@@ -25,8 +25,8 @@ def check_file(path: Path, is_ours: Callable[[bytes], bool]) -> None:
 
 def write_file(path: Path, content: bytes, is_ours: Callable[[bytes], bool]) -> None:
     check_file(path, is_ours)
-    with _reported(path), _staged({path: content}):
-        pass
+    with _reported(path), _drafts() as draft:
+        draft(path, content)
 
 
 def check_folder(folder: Path, names: Iterable[str]) -> None:
@@ -40,17 +40,20 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
                 raise _foreign(folder / name)
 
 
-def write_folder(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
-    """Replace an earlier output with these files, and leave all others alone.
+def write_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> list[Path]:
+    """Replace an earlier output with these named files, and leave all others alone.
 
     Nothing changes until every new file is on the disk. An earlier output that the user has edited since
     is kept under another name; those paths are returned.
     """
-    check_folder(folder, files)
-    hashes = {name: {hashlib.sha256(content).hexdigest()} for name, content in files.items()}
+    check_folder(folder, ())
     with _reported(folder):
-        before = _read_manifest(folder)
-        with _staged({folder / name: content for name, content in files.items()}):
+        before, hashes = _read_manifest(folder), {}
+        with _drafts() as draft:
+            for name, content in files:
+                hashes[name] = {hashlib.sha256(content).hexdigest()}
+                draft(folder / name, content)
+            check_folder(folder, hashes)
             kept = [_set_aside(folder / name) for name in before if _is_edited(folder / name, before[name])]
             # Both versions are listed during the swap, so that a run which dies in it can be repeated.
             _write_manifest(folder, {n: before.get(n, set()) | hashes.get(n, set()) for n in before | hashes})
@@ -61,23 +64,26 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
 
 
 @contextmanager
-def _staged(files: Mapping[Path, bytes]) -> Iterator[None]:
-    """Write drafts beside the files on entry, and swap them in on a clean exit."""
-    drafts = {path: path.with_name(f".{secrets.token_hex(6)}.part") for path in files}
+def _drafts() -> Iterator[Callable[[Path, bytes], None]]:
+    """Give a function that writes a draft beside a file. A clean exit swaps all the drafts in."""
+    drafts: dict[Path, Path] = {}
+
+    def draft(path: Path, content: bytes) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        drafts[path] = path.with_name(f".{secrets.token_hex(6)}.part")
+        with drafts[path].open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+
     try:
-        for path, draft in drafts.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("xb") as file:
-                file.write(files[path])
-                file.flush()
-                os.fsync(file.fileno())
-        yield
-        for path, draft in drafts.items():
-            draft.replace(path)
+        yield draft
+        for path, written in drafts.items():
+            written.replace(path)
     finally:
-        for draft in drafts.values():
+        for written in drafts.values():
             with suppress(OSError):
-                draft.unlink()
+                written.unlink()
 
 
 def _read_manifest(folder: Path) -> dict[str, set[str]]:
@@ -92,8 +98,8 @@ def _read_manifest(folder: Path) -> dict[str, set[str]]:
 
 def _write_manifest(folder: Path, hashes: Mapping[str, set[str]]) -> None:
     lines = [f"{digest}  {name}\n" for name in sorted(hashes) for digest in sorted(hashes[name])]
-    with _staged({folder / MANIFEST: "".join(lines).encode()}):
-        pass
+    with _drafts() as draft:
+        draft(folder / MANIFEST, "".join(lines).encode())
 
 
 def _is_edited(path: Path, digests: set[str]) -> bool:

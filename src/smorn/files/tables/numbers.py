@@ -35,7 +35,8 @@ def read_numbers(sheet: Sheet, columns: Sequence[str], dialect: Dialect) -> pl.D
 def _tidy(cells: pl.Series) -> pl.Series:
     """Take off what spreadsheets add to a number, apart from points and commas."""
     return (
-        cells.str.replace_all("[−–]", "-")
+        cells.str.normalize("NFKC")
+        .str.replace_all("[−–]", "-")
         .str.replace_all(r"""^[='"]+|\s*%$""", "")
         .str.replace(r"^\(([\d.,\s']+)\)$|^([\d.,\s']+)-$", "-${1}${2}")
         .str.replace_all(r"[\s'’](\d{3})", "${1}")

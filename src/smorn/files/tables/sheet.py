@@ -64,7 +64,7 @@ def find_header(rows: Sequence[Sequence[str]], source: str) -> Header:
     first = _first_data_row(rows, source)
     fullness = [len(set(filter(None, row))) - (row[0].startswith("#") / 2 if row else 0) for row in rows[:first]]
     width = max(len(row) - next((i for i, cell in enumerate(row[::-1]) if cell), len(row)) for row in rows[first:][:5])
-    if not fullness or max(fullness) < min(width, max(1.5, width / 2)):
+    if not fullness or max(sum(map(bool, row)) for row in rows[:first]) < min(width, max(1.5, width / 2)):
         raise NoHeaderError(f"{source} has no header line that names its columns. Add one above the numbers.")
     at = fullness.index(max(fullness))
     end = next((i for i in range(at + 1, first) if any(map(is_value, rows[i])) and not _is_units(rows[i])), first)
@@ -74,7 +74,7 @@ def find_header(rows: Sequence[Sequence[str]], source: str) -> Header:
         match = _BRACKETED.fullmatch(cell := " ".join(cell.split()))
         name, unit = (match[1] or match[3], match[2] or match[4] or "") if match else (cell, "")
         names.append(name.lstrip("# ") if column == 0 and len(name) > 1 else name)
-        units.append((unit or (unit_row[column].strip("[]()") if column < len(unit_row) else "")).strip())
+        units.append((unit or (unit_row[column].strip("[]()") if column < len(unit_row) else "")).strip().strip("-"))
     written = [" ".join(cell.split()) for cell in rows[at]]  # "flow (A)" and "flow (B)" have no units
     twice = {name for name in names if names.count(name) > 1}
     units = ["" if name in twice else unit for name, unit in zip(names, units, strict=True)]
@@ -101,7 +101,9 @@ def _first_data_row(rows: Sequence[Sequence[str]], source: str) -> int:
             is_data = values > len(valued) / 2 and not (index == 0 and _counts_columns(row))
         if is_data:
             return index
-    raise NoHeaderError(f"{source} holds no rows of numbers.")
+    raise (NoHeaderError if re.search(r"\d\s+-?\d", filled[-1][0]) else InputError)(
+        f"{source} holds no rows of numbers."
+    )
 
 
 def _counts_columns(row: Sequence[str]) -> bool:

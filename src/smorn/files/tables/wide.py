@@ -61,7 +61,7 @@ def _data_rows(sheet: Sheet) -> Sheet:
 
 
 def _is_remark(row: tuple[str | None, ...]) -> bool:
-    return not any(row[1:]) and not is_time(row[0] or "") and bool(re.search(r"[^\W\d]{2}|--|==", row[0] or ""))
+    return not any(row[1:]) and not is_time(row[0] or "") and bool(re.search(r"[^\W\d]{2}|--|==|```", row[0] or ""))
 
 
 def _time_columns(sheet: Sheet, dialect: Dialect) -> tuple[pl.Series | None, list[str]]:

@@ -39,7 +39,8 @@ def _single(sweep: Sweep) -> str:
     chosen, best, usual = sweep.chosen, sweep.most_accurate, sweep.usual
     text = f"Single-output network: {counted(chosen.hidden, 'node')}, with an error of {number(100 * chosen.error)}%."
     if chosen is not usual:
-        return f"{text} That is the lowest, and beats {number(100 * usual.error)}% with {usual.hidden} by over a standard error."
+        beaten = f"{number(100 * usual.error)}% with {usual.hidden}"
+        return f"{text} That is the lowest, and beats {beaten} by more than a standard error."
     if chosen is best:
         return f"{text} No other size does better."
     return (

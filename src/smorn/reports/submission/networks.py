@@ -1,6 +1,6 @@
 """The files of each trained network: its weights, and its estimates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -31,25 +31,24 @@ def patterns(study: Study, signals: Sequence[Signal]) -> str:
     )
 
 
-def estimates(study: Study, entry: Entry) -> dict[int, str]:
+def estimates(study: Study, entry: Entry) -> Iterator[tuple[int, str]]:
     """The table of each recall size."""
-    fit = entry.fit
+    fit, body, done = entry.fit, "", 0
     values = np.stack([fit.measured, fit.estimates, fit.errors], axis=2).reshape(len(fit.x), -1)
-    rows = numbers(values, range(1, len(values) + 1)).splitlines(keepends=True)
     outputs = [f"Columns {3 * n + 2}-{3 * n + 4}: {signal.label}" for n, signal in enumerate(fit.design.outputs)]
-    tables = {}
     for recall in entry.span.recalls:
-        outside = ", ".join(map(stretch, runs(fit.outside[:recall]))) or "none"
-        tables[recall] = header(
+        body += numbers(values[done:recall], range(done + 1, recall + 1))
+        done = recall
+        about = header(
             study,
             terms.title(entry),
             f"Trained on patterns 1-{fit.design.train}. Recall of patterns 1-{recall}.",
             "Column 1 is the pattern's number. Each output then has measured, estimated and error (measured minus "
             "estimated), in physical units.",
             *outputs,
-            f"Patterns outside the training range: {outside}",
-        ) + "".join(rows[:recall])
-    return tables
+            f"Patterns outside the training range: {', '.join(map(stretch, runs(fit.outside[:recall]))) or 'none'}",
+        )
+        yield recall, about + body
 
 
 def weights(study: Study, entry: Entry, signals: Sequence[Signal]) -> str:

@@ -116,7 +116,7 @@ class _Verifier:
         factor = normaliser if normalised else 1.0
         floor = _ARITHMETIC * factor / normaliser
         if mean:
-            over = re.search(r"Mean of patterns (\d+)-(\d+)", " ".join(read_lines(path)).replace("# ", ""))
+            over = re.search(r"Mean of patterns (\d+)-(\d+)", "\n".join(read_lines(path)))
             x = x[int(over[1]) - 1 : int(over[2])] if over else x[:0]
             if not len(x := x[~np.isnan(x).any(axis=1)]):
                 raise InputError("its header does not say which patterns it averages.")

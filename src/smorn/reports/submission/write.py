@@ -1,5 +1,6 @@
 """The whole submission."""
 
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 
@@ -26,37 +27,38 @@ def write_submission(results: Results, folder: str | PathLike[str], *, progress:
     Other files there are left alone. Earlier files that have been edited since are kept under new names,
     which are returned.
     """
-    texts = _texts(results)
-    about = {_INFO: "this list", "report.pdf": "the report, with plots for printing"}
-    about |= {name: what for name, (what, _) in texts.items()}
-    listing = Table(["File", "What it is"], sorted(about.items(), key=lambda item: "/" in item[0]), 2)
-    files = {name: text.encode("ascii") for name, (_, text) in texts.items()}
-    files[_INFO] = prose([Heading("The files of this submission"), f"{terms.data(results.study)}.", listing]).encode()
-    files["report.pdf"] = report(results, progress)
-    return write_folder(Path(folder), files)
+    return write_folder(Path(folder), _files(results, progress))
 
 
-def _texts(results: Results) -> dict[str, tuple[str, str]]:
-    """By file name: what it is, and its text."""
+def _files(results: Results, progress: Progress) -> Iterator[tuple[str, bytes]]:
+    listing = [(_INFO, "this list"), ("report.pdf", "the report, with plots for printing")]
+    progress("Writing the tables", 0, 1)
+    for name, what, text in _texts(results):
+        listing.append((name, what))
+        yield name, text.encode("ascii")
+    table = Table(["File", "What it is"], sorted(listing, key=lambda row: row[0].rpartition("/")[0]), 2)
+    yield _INFO, prose([Heading("The files of this submission"), f"{terms.data(results.study)}.", table]).encode()
+    yield "report.pdf", report(results, progress)
+
+
+def _texts(results: Results) -> Iterator[tuple[str, str, str]]:
+    """Each file's name, what it is, and its text."""
     study = results.study
     signals = list(dict.fromkeys([*study.signals, *results.a.redundancy.added, *results.b.redundancy.added]))
-    texts = {
-        "README.TXT": ("the participant, the findings, the approach and the program", _readme(results)),
-        "patterns.txt": ("the signals that the networks were given", networks.patterns(study, signals)),
-    }
-    for entry in results.entries():
-        stem, title = f"task_{'/'.join(entry.task)}/{entry.kind}", terms.title(entry)
-        for recall, text in networks.estimates(study, entry).items():
-            texts[f"{stem}_{recall}.txt"] = f"{title}: estimates and errors of {recall} patterns", text
-        texts[f"{stem}_weights.txt"] = f"{title}: weights, scaling and SSE", networks.weights(study, entry, signals)
-    texts |= {f"task_d/{name}": pair for name, pair in sensitivities.tables(study, results.sensitivity).items()}
+    yield "README.TXT", "the participant, the findings, the approach and the program", _readme(results)
+    yield "patterns.txt", "the signals that the networks were given", networks.patterns(study, signals)
     for name, what, blocks in (
         ("task_c/choice.txt", "the sweep of hidden sizes, the choice and the reasons", hidden_size(results)),
         ("task_d/interpretation.txt", "what the sensitivities mean, and how robust", sensitivity(results.sensitivity)),
         ("task_e/redundancy.txt", "the channels that were added, why, and whether they helped", redundancy(results)),
     ):
-        texts[name] = what, prose([blocks[0], *["The data are SIMULATED."] * study.simulated, *blocks[1:]])
-    return dict(sorted(texts.items()))
+        yield name, what, prose([blocks[0], *["The data are SIMULATED."] * study.simulated, *blocks[1:]])
+    for entry in results.entries():
+        stem, title = f"task_{'/'.join(entry.task)}/{entry.kind}", terms.title(entry)
+        for recall, text in networks.estimates(study, entry):
+            yield f"{stem}_{recall}.txt", f"{title}: estimates and errors of {recall} patterns", text
+        yield f"{stem}_weights.txt", f"{title}: weights, scaling and SSE", networks.weights(study, entry, signals)
+    yield from sensitivities.tables(study, results.sensitivity)
 
 
 def _readme(results: Results) -> str:
