@@ -11,25 +11,35 @@ from smorn.core.errors import SmornError as SmornError
 from smorn.core.version import VERSION
 
 if TYPE_CHECKING:
-    from smorn.benchmark.settings import Settings as Settings
-    from smorn.benchmark.tasks import run_benchmark as run_benchmark
-    from smorn.core.record import Record as Record
+    from smorn.monitoring.events import Event as Event
+    from smorn.plant.faults import Fault as Fault
+    from smorn.monitoring.model import Model as Model
+    from smorn.monitoring.monitor import Monitor as Monitor
     from smorn.estimators.network import Network as Network
-    from smorn.estimators.training.train import train_network as train_network
+    from smorn.core.record import Record as Record
+    from smorn.monitoring.result import Result as Result
+    from smorn.benchmark.settings import Settings as Settings
+    from smorn.monitoring.learning.fit import fit as fit
+    from smorn.files.tables.read import read as read
     from smorn.files.patterns import read_patterns as read_patterns
     from smorn.files.settings import read_settings as read_settings
-    from smorn.files.tables.read import read as read
-    from smorn.plant.cycle import simulate_cycle as simulate_cycle
-    from smorn.plant.faults import Fault as Fault
+    from smorn.benchmark.tasks import run_benchmark as run_benchmark
     from smorn.plant.history import simulate as simulate
+    from smorn.plant.cycle import simulate_cycle as simulate_cycle
+    from smorn.estimators.training.train import train_network as train_network
     from smorn.reports.submission.verify import verify_submission as verify_submission
     from smorn.reports.submission.write import write_submission as write_submission
 
 _HOMES = {
+    "Event": "monitoring.events",
     "Fault": "plant.faults",
+    "Model": "monitoring.model",
+    "Monitor": "monitoring.monitor",
     "Network": "estimators.network",
     "Record": "core.record",
+    "Result": "monitoring.result",
     "Settings": "benchmark.settings",
+    "fit": "monitoring.learning.fit",
     "read": "files.tables.read",
     "read_patterns": "files.patterns",
     "read_settings": "files.settings",

@@ -28,6 +28,8 @@ class Record:
     simulated: bool = False
     notes: tuple[str, ...] = field(default=())
     """What the reader of a file set aside or assumed."""
+    blank: tuple[str, ...] = ()
+    """Columns that the file names, but which hold no number."""
 
     def __len__(self) -> int:
         return len(self.values)

@@ -1,0 +1,148 @@
+"""Each signal's distribution given the others, under a mixture of Student's t distributions.
+
+For a component with precision matrix P, let ``e = x - mean``, ``u = P e`` and ``d² = e·u``. Given the other signals,
+signal j then has::
+
+    residual = u_j / P_jj        distance without j = d² - u_j² / P_jj
+    variance = (ν + distance without j) / (ν + signals - 1) / P_jj
+
+and the component's weight is its density of the other signals. Sweeping a signal out of P leaves the precision of
+the rest, and in its own row the regression on them, so one product ``P e`` also serves signals that are left out.
+Components run along the last axis, so that the inner loops are vectorised.
+"""
+
+import numpy as np
+
+from smorn.core.arrays import Flags, Floats
+from smorn.core.compiled import compiled
+
+DEGREES = 5
+"""ν. Tails this heavy keep one wild reading from deciding which component a row belongs to."""
+
+
+@compiled
+def condition(rows: Floats, means: Floats, precisions: Floats, log_weights: Floats, out: Floats) -> None:
+    """Fill ``out`` (4 x rows x signals) with the fields of an Estimate. Component 0 is the linear model."""
+    signals, components = means.shape
+    swept, handicaps = np.empty_like(precisions), np.empty_like(means)
+    variances, gains = np.empty_like(means), np.empty_like(means)
+    products, work, distances = np.empty_like(means), np.empty((4, components)), np.empty(components)
+    left_out, present = np.zeros(signals, np.bool_), 0
+    for t in range(len(rows)):
+        changed = t == 0
+        for j in range(signals):
+            changed |= left_out[j] != np.isnan(rows[t, j])
+            left_out[j] = np.isnan(rows[t, j])
+        if changed:
+            present = _prepare(precisions, log_weights, left_out, swept, handicaps, variances, gains)
+        _multiply(rows, t, means, swept, products, distances, work)
+        for j in range(signals):
+            used, reading = not left_out[j], rows[t, j]
+            order = DEGREES + present - used
+            least = np.inf
+            for k in range(components):
+                residual = products[j, k] * variances[j, k]
+                work[0, k] = reading - residual if used else means[j, k] - products[j, k]
+                work[1, k] = DEGREES + max(distances[k] - used * products[j, k] * residual, 0.0)
+                work[2, k] = work[1, k] * handicaps[j, k]
+            for k in range(components):
+                least = min(least, work[2, k])
+            _weigh(work, least, order)
+            total = shift = spread = score = 0.0
+            for k in range(components):
+                weight, apart = work[3, k], work[0, k] - work[0, 0]
+                total += weight
+                shift += weight * apart
+                spread += weight * (apart * apart + work[1, k] * variances[j, k] / order)
+                score += weight * products[j, k] * gains[j, k]
+            shift /= total
+            out[0, t, j] = work[0, 0] + shift
+            out[1, t, j] = max(spread / total - shift * shift, 1e-12)
+            out[2, t, j] = work[0, 0]
+            out[3, t, j] = used * score / total
+
+
+@compiled
+def _multiply(
+    rows: Floats, t: int, means: Floats, swept: Floats, products: Floats, distances: Floats, work: Floats
+) -> None:
+    signals, components = means.shape
+    for k in range(components):
+        distances[k] = 0.0
+    for j in range(signals):
+        for k in range(components):
+            products[j, k] = 0.0
+    for i in range(signals):
+        reading = rows[t, i]
+        if not np.isnan(reading):
+            for k in range(components):
+                work[0, k] = reading - means[i, k]
+            for j in range(signals):
+                for k in range(components):
+                    products[j, k] += swept[i, j, k] * work[0, k]
+    for i in range(signals):
+        reading = rows[t, i]
+        if not np.isnan(reading):
+            for k in range(components):
+                distances[k] += products[i, k] * (reading - means[i, k])
+
+
+@compiled
+def _weigh(work: Floats, least: float, order: int) -> None:
+    """``work[3] = (least / work[2]) ** (order / 2)``, by repeated squaring: a logarithm costs many times more."""
+    components = work.shape[1]
+    for k in range(components):
+        work[2, k] = np.sqrt(max(least / work[2, k], 1e-4))  # the bound keeps clear of slow subnormal numbers
+        work[3, k] = work[2, k] if order & 1 else 1.0
+    while order > 1:
+        order >>= 1
+        for k in range(components):
+            work[2, k] *= work[2, k]
+            work[3, k] *= work[2, k] if order & 1 else 1.0
+
+
+@compiled
+def _prepare(
+    precisions: Floats,
+    log_weights: Floats,
+    left_out: Flags,
+    swept: Floats,
+    handicaps: Floats,
+    variances: Floats,
+    gains: Floats,
+) -> int:
+    """Work out all that depends only on which signals are left out, and return how many are not."""
+    signals, _, components = precisions.shape
+    logs, present = log_weights.copy(), signals
+    for i in range(signals):
+        for j in range(signals):
+            for k in range(components):
+                swept[i, j, k] = precisions[i, j, k]
+    for m in range(signals):
+        if left_out[m]:
+            present -= 1
+            for k in range(components):
+                logs[k] -= np.log(swept[m, m, k]) / 2
+            _sweep(swept, m)
+    for j in range(signals):
+        power = -2 / (DEGREES + present - (not left_out[j]))
+        for k in range(components):
+            variances[j, k] = -swept[j, j, k] if left_out[j] else 1 / swept[j, j, k]
+            handicaps[j, k] = np.exp(power * (logs[k] + (0.0 if left_out[j] else np.log(variances[j, k]) / 2)))
+            gains[j, k] = 1 / np.sqrt(precisions[j, j, k])
+    return present
+
+
+@compiled
+def _sweep(matrices: Floats, m: int) -> None:
+    signals, _, components = matrices.shape
+    for i in range(signals):
+        for j in range(signals):
+            if i != m and j != m:
+                for k in range(components):
+                    matrices[i, j, k] -= matrices[i, m, k] * matrices[m, j, k] / matrices[m, m, k]
+    for k in range(components):
+        pivot = matrices[m, m, k]
+        for i in range(signals):
+            matrices[i, m, k] = matrices[m, i, k] = matrices[i, m, k] / pivot
+        matrices[m, m, k] = -1 / pivot

@@ -1,0 +1,119 @@
+"""Several mixtures of Student's t distributions, pooled into one joint density of the signals.
+
+One density for all signals makes their evidence comparable: the sensor whose correction gains the most
+likelihood is the one at fault. Separate regressions per signal name the wrong one far more often.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from smorn.core.arrays import Floats
+from smorn.core.smoothing import smooth
+from smorn.estimators.conditionals import DEGREES, condition
+from smorn.estimators.estimate import Estimate
+
+SIZES = (8, 16, 23)
+"""Beside one linear model. Mixtures of different sizes err differently."""
+_ROWS_PER_SIGNAL = 8  # that a component needs
+_MOST_ROWS, _ITERATIONS = 6000, 15
+_POOLING = 0.2  # each covariance gets this many rows per signal of the pooled one
+_SHRINKAGE = 0.1  # of each signal's conditional variance, added as independent noise
+# What wanders slowly in training will wander further later, and a drift has to be told from it. So the residuals'
+# slow part counts many times over, and estimates lean on the relations that hold still.
+_SLOW_RATE, _SLOW_EMPHASIS = 1 / 32, 8.0
+
+
+class Mixture(Struct, frozen=True, eq=False, tag="mixture"):
+    means: Floats  # signals x components
+    precisions: Floats  # signals x signals x components
+    log_weights: Floats  # with half the log determinant of the precision
+
+    def estimate(self, rows: Floats) -> Estimate:
+        out = np.empty((4, *rows.shape))
+        condition(rows, self.means, self.precisions, self.log_weights, out)
+        return Estimate(*out)
+
+
+class _Components(NamedTuple):
+    shares: Floats
+    means: Floats  # components x signals
+    covariances: Floats
+
+
+def fit_mixture(rows: Floats, floors: Floats, rng: np.random.Generator, sizes: Sequence[int] = SIZES) -> Mixture:
+    """Fit complete rows in time order. ``floors`` are variances that no signal goes below, such as its rounding."""
+    most = len(rows) // (_ROWS_PER_SIGNAL * rows.shape[1])
+    parts = []
+    for size in (1, *(min(size, most) for size in sizes if most > 1)):
+        sample = rows[_sample(rows, rng)]
+        parts.append(_widened(_expectation_maximisation(sample, size, floors, rng), rows))
+    shares, means, covariances = (np.concatenate(field) for field in zip(*parts, strict=True))
+    precisions = np.linalg.inv(covariances)
+    log_weights = np.log(shares) + np.linalg.slogdet(precisions)[1] / 2
+    return Mixture(means.T.copy(), precisions.transpose(1, 2, 0).copy(), log_weights - log_weights.max())
+
+
+def _sample(rows: Floats, rng: np.random.Generator) -> Floats:
+    return rng.choice(len(rows), _MOST_ROWS, replace=False) if len(rows) > _MOST_ROWS else np.arange(len(rows))
+
+
+def _expectation_maximisation(rows: Floats, size: int, floors: Floats, rng: np.random.Generator) -> _Components:
+    signals = rows.shape[1]
+    upper = np.triu_indices(signals + 1)
+    extended = np.vstack([rows.T, np.ones(len(rows))])
+    pairs = extended[upper[0]] * extended[upper[1]]  # makes each step one matrix product
+    membership = pull = _seeded(rows, size, rng)
+    for _ in range(_ITERATIONS if size > 1 else 5):
+        moments = np.empty((size, signals + 1, signals + 1))
+        moments[:, upper[0], upper[1]] = moments[:, upper[1], upper[0]] = pull @ pairs.T
+        mass, counts = moments[:, -1, -1:] + 1e-9, membership.sum(axis=1)
+        means = moments[:, -1, :-1] / mass
+        scatter = moments[:, :-1, :-1] - (mass * means)[:, :, None] * means[:, None]
+        prior = _POOLING * signals
+        covariances = (scatter + prior * scatter.sum(axis=0) / len(rows)) / (counts + prior)[:, None, None]
+        components = _Components((counts + 1) / (len(rows) + size), means, covariances + np.diag(floors))
+        precisions = np.linalg.inv(components.covariances)
+        centring = np.concatenate([np.broadcast_to(np.eye(signals), precisions.shape), -means[:, :, None]], axis=2)
+        forms = (centring.transpose(0, 2, 1) @ precisions @ centring)[:, *upper] * (1 + (upper[0] != upper[1]))
+        membership, pull = _memberships(components, np.maximum(forms @ pairs, 0))
+    return components
+
+
+def _seeded(rows: Floats, size: int, rng: np.random.Generator) -> Floats:
+    """Memberships around centres that are drawn far from each other, so that rare states get their own."""
+    distances = [np.sum((rows - rows[rng.integers(len(rows))]) ** 2, axis=1)]
+    nearest = distances[0]
+    for _ in range(size - 1):
+        reach = np.cumsum(np.sqrt(nearest))
+        distances.append(np.sum((rows - rows[np.searchsorted(reach, rng.random() * reach[-1])]) ** 2, axis=1))
+        nearest = np.minimum(nearest, distances[-1])
+    return (np.argmin(distances, axis=0) == np.arange(size)[:, None]).astype(float)
+
+
+def _memberships(components: _Components, distances: Floats) -> tuple[Floats, Floats]:
+    """Components x rows: each row's membership, and that lessened for a row far out in the tails."""
+    order = DEGREES + components.means.shape[1]
+    log_weights = np.log(components.shares) - np.linalg.slogdet(components.covariances)[1] / 2
+    distances += DEGREES
+    logs = log_weights[:, None] - order / 2 * np.log(distances)
+    membership = np.exp(np.maximum(logs - logs.max(axis=0), -50))
+    membership /= membership.sum(axis=0)
+    return membership, membership * order / distances
+
+
+def _widened(components: _Components, rows: Floats) -> _Components:
+    precisions = np.linalg.inv(components.covariances)
+    scores, mass = np.empty_like(rows), np.zeros(len(precisions))
+    for start in range(0, len(rows), 512):
+        apart = rows[start : start + 512] - components.means[:, None]
+        products = apart @ precisions
+        pull = _memberships(components, np.einsum("krs,krs->kr", products, apart))[1]
+        scores[start : start + 512] = np.einsum("kr,krs->rs", pull, products)
+        mass += pull.sum(axis=1)
+    slow = smooth(scores, _SLOW_RATE) @ np.linalg.inv(np.tensordot(mass / mass.sum(), precisions, axes=1))
+    independent = np.eye(rows.shape[1]) / np.einsum("kii->ki", precisions)[:, None]
+    added = _SLOW_EMPHASIS * slow.T @ slow / len(slow) + _SHRINKAGE * independent
+    return components._replace(covariances=components.covariances + added)

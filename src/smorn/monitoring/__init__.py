@@ -1,0 +1,1 @@
+"""Learning a plant from healthy history, and judging later rows."""

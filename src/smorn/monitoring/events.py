@@ -1,0 +1,39 @@
+"""Findings."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Kind = Literal["drift", "frozen", "noisy", "spike", "missing", "process", "unfamiliar"]
+SENSOR_FAULTS: tuple[Kind, ...] = ("drift", "frozen", "noisy", "spike")
+Moment = np.datetime64 | int
+"""A time or, if the data have none, a row counted from 0 at the monitor's first."""
+
+
+@dataclass(frozen=True)
+class Event:
+    """One finding. While it is open, a later version with the same ``id`` replaces it."""
+
+    id: str
+    kind: Kind
+    signal: str | None
+    """None for a finding about the plant as a whole."""
+    start: Moment
+    """When it most likely began, which is often before it was detected."""
+    detected: Moment
+    end: Moment | None = None
+    """Its last row, or None while it is open."""
+    size: float | None = None
+    """Measured minus estimated, lately or at the end. For a noisy sensor, the standard deviation of that."""
+    size_interval: tuple[float, float] | None = None
+    """Holds the true size about 95% of the time."""
+    unit: str = ""
+    involved: tuple[str, ...] = ()
+    """The signals that a process anomaly or an unfamiliar state shows in most."""
+    alternatives: tuple[str, ...] = ()
+    """Other sensors whose fault would explain the data about as well."""
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.kind == "process" or self.kind in SENSOR_FAULTS

@@ -1,0 +1,1 @@
+"""From healthy history to a model."""

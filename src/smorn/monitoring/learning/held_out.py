@@ -1,0 +1,119 @@
+"""Cross-validation on contiguous blocks, and the calibration that comes of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from smorn.core.arrays import Flags, Floats
+from smorn.core.smoothing import smooth
+from smorn.estimators.estimate import Estimate
+from smorn.monitoring.learning.knowledge import Recipe
+from smorn.monitoring.learning.screening import usual_level
+from smorn.monitoring.panel import TAIL_SHARES, Calibration, Knowledge
+from smorn.monitoring.signals import Signal
+from smorn.monitoring.watching import evidence as ev
+from smorn.monitoring.watching.limits import no_limits
+from smorn.monitoring.watching.replay import weigh
+
+BLOCKS = 4
+_INTERVAL_MARGIN = 1.05  # later residuals are a little larger than held-out ones
+_WORTHWHILE = 0.995  # a model joins the blend only if it takes the squared error below this share
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Every row, as judged by knowledge that did not include its block."""
+
+    rows: Floats
+    blocks: list[slice]
+    knowledge: list[Knowledge]
+    estimate: Estimate
+    network_estimates: Floats
+    trace: Floats
+    distances: Floats
+
+
+def hold_out(recipe: Recipe, signals: Sequence[Signal], rows: Floats, filled: Floats, usable: Flags) -> HeldOut:
+    edges = [0, *np.flatnonzero(usable)[np.arange(1, BLOCKS) * usable.sum() // BLOCKS], len(rows)]
+    blocks, limits = [slice(edges[i], edges[i + 1]) for i in range(BLOCKS)], no_limits(signals)
+    estimates, networks = np.empty((4, *rows.shape)), np.full(rows.shape, np.nan)
+    trace, distances = np.empty((len(rows), ev.TRACED, rows.shape[1])), np.empty(len(rows))
+    evidence, learned = ev.no_evidence(limits), []  # one run of evidence, so that the longest window fills
+    for block in blocks:
+        others = usable.copy()
+        others[block] = False
+        learned.append(knowledge := recipe.learn(filled[others]))
+        seen = weigh(knowledge, limits, rows[block], np.zeros(rows.shape[1], bool), evidence)
+        estimates[:, block], trace[block], distances[block] = seen.estimate, seen.trace, seen.distances
+        if knowledge.networks:
+            networks[block] = knowledge.networks.predict(rows[block])
+    return HeldOut(rows, blocks, learned, Estimate(*estimates), networks, trace, distances)
+
+
+def calibrate(held: HeldOut, signals: Sequence[Signal], unscreened_tails: Floats) -> Calibration:
+    scales = drift_scales(held.trace)
+    blend, surprises = _blend(held)
+    noise = held.trace[:, ev.NOISE]
+    levels = held.distances - (centre := float(np.median(held.distances)))
+    smoothed = smooth(levels, ev.PROCESS_RATE)
+    process_tails = np.clip(_tails(smoothed), 0.05, 4 * max(np.quantile(smoothed, 0.9), 0.05))
+    return Calibration(
+        blend=blend,
+        interval=_INTERVAL_MARGIN * np.array([np.quantile(each, 0.95) if len(each) else 2 for each in surprises]),
+        drift_scales=scales,
+        drift_tails=np.maximum(shared_tails(held.trace, signals), unscreened_tails),
+        own_drift_tails=_tails(np.abs(held.trace[:, : len(scales)]) / scales),
+        noise_centres=np.maximum(np.median(noise, axis=0), 0.1),
+        noise_tails=_tails(noise),
+        spike_tails=_tails(np.abs(np.nan_to_num(held.trace[:, ev.SURPRISE]))),
+        process_centre=centre,
+        process_tails=process_tails,
+    )
+
+
+def drift_scales(trace: Floats) -> Floats:
+    """Windows x signals. A short history has few long windows, so those lean on how the other signals' scales grow."""
+    scales = np.array([usual_level(np.abs(trace[min(n, len(trace)) // 2 :, w])) for w, n in enumerate(ev.WINDOWS)])
+    scales = np.maximum(scales, 0.3)
+    typical = scales[0] * np.median(scales / scales[0], axis=1, keepdims=True)
+    trust = (len(trace) / (len(trace) + 4 * np.array(ev.WINDOWS)))[:, None]
+    return scales**trust * typical ** (1 - trust)
+
+
+def shared_tails(trace: Floats, signals: Sequence[Signal]) -> Floats:
+    ratios = np.abs(trace[:, : len(ev.WINDOWS)]) / drift_scales(trace)
+    return _tails((ratios * [signal.can_drift for signal in signals]).max(axis=2))
+
+
+def _tails(values: Floats) -> Floats:
+    return np.quantile(values, 1 - TAIL_SHARES, axis=0)
+
+
+def _blend(held: HeldOut) -> tuple[Floats, list[Floats]]:
+    """The shares of the linear model and the network, and the sizes of the surprises that are left."""
+    estimate, blend, surprises = held.estimate, np.zeros((2, held.rows.shape[1])), []
+    for j in range(held.rows.shape[1]):
+        present = ~np.isnan(held.rows[:, j])
+        mean, spread = estimate.mean[present, j], np.sqrt(estimate.variance[present, j])
+        target = (held.rows[present, j] - mean) / spread
+        others = np.nan_to_num([estimate.linear[present, j] - mean, held.network_estimates[present, j] - mean]) / spread
+        blend[:, j] = _shares(others, target)
+        surprises.append(np.abs(target - blend[:, j] @ others))
+    return blend, surprises
+
+
+def _shares(others: Floats, target: Floats) -> Floats:
+    """Least squares with shares from 0 to 1. Only the estimator's own outliers are played down, not the others'."""
+    weights = 1 / (1 + (target / 3) ** 2)
+    gram, pull, best = others * weights @ others.T, others * weights @ target, np.zeros(len(others))
+    total = lowest = weights @ target**2
+    for size in range(1, len(others) + 1):
+        for used in map(list, combinations(range(len(others)), size)):
+            shares = np.zeros(len(others))
+            shares[used] = np.linalg.solve(gram[np.ix_(used, used)] + 1e-9 * np.eye(size), pull[used]).clip(0)
+            shares /= max(shares.sum(), 1)
+            if (error := total - 2 * shares @ pull + shares @ gram @ shares) < _WORTHWHILE * lowest:
+                best, lowest = shares, error
+    return best

@@ -1,0 +1,86 @@
+"""Learning from one set of rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from smorn.core.arrays import Flags, Floats, Integers
+from smorn.estimators import classical
+from smorn.estimators.mixture import fit_mixture
+from smorn.estimators.network_bank import fit_bank
+from smorn.monitoring.panel import Estimator, Knowledge
+
+Method = Literal["blend", "autoassociative", "aakr", "mset", "pca"]
+Learner = Callable[[Floats, Floats, np.random.Generator], Estimator]
+LEARNERS: dict[str, Learner] = {
+    "blend": fit_mixture,
+    "autoassociative": classical.fit_autoassociative,
+    "aakr": classical.fit_aakr,
+    "mset": classical.fit_mset,
+    "pca": classical.fit_pca,
+}
+QUICK: Learner = partial(fit_mixture, sizes=(8,))
+_ENOUGH_COMPLETE = 0.8
+_DYNAMICS_ROWS, _RIDGE = 3000, 0.1
+
+
+@dataclass(frozen=True)
+class Recipe:
+    learner: Learner
+    floors: Floats
+    judged: Flags
+    """The signals that count towards a process anomaly: all but context."""
+    network_inputs: Integers | None
+    seed: int
+
+    def learn(self, rows: Floats) -> Knowledge:
+        """From complete rows in time order."""
+        estimator = self.learner(rows, self.floors, np.random.default_rng(self.seed))
+        networks = None if self.network_inputs is None else fit_bank(rows, self.network_inputs, self.seed)
+        later = np.arange(1, len(rows), 1 + len(rows) // _DYNAMICS_ROWS)
+        scores = [estimator.estimate(rows[each]).scores for each in (later, later - 1)]
+        ranges = np.array([rows.min(axis=0), rows.max(axis=0)])
+        return Knowledge(estimator, networks, ranges, _dynamics(scores[0], scores[1], self.judged))
+
+
+def completed(rows: Floats, floors: Floats, seed: int) -> tuple[Floats, Flags]:
+    """Rows with their gaps filled, and which of them to learn from.
+
+    If few rows have gaps, those are not used. Otherwise each gap gets a draw from a linear model of the rest: a bare
+    estimate would make the signal seem better predicted than it is.
+    """
+    gaps, rng = np.isnan(rows), np.random.default_rng(seed)
+    whole, filled = ~gaps.any(axis=1), np.nan_to_num(rows)
+    if whole.mean() >= _ENOUGH_COMPLETE:
+        return filled, whole
+    basis = filled[whole] if whole.sum() > 10 * rows.shape[1] else filled
+    for _ in range(4):
+        mean, precision = basis.mean(axis=0), np.linalg.inv(np.cov(basis.T) + np.diag(floors))
+        basis = filled
+        for column in np.tile(np.flatnonzero(gaps.any(axis=0)), 3):  # Gibbs sampling, so that gaps agree together
+            at, own = gaps[:, column], precision[column, column]
+            filled[at, column] += rng.normal(0, own**-0.5, at.sum()) - (filled[at] - mean) @ precision[column] / own
+    return filled, gaps.mean(axis=1) < 0.5
+
+
+def _dynamics(now: Floats, before: Floats, judged: Flags) -> Floats:
+    """A first-order vector autoregression of the scores, with its innovations whitened."""
+    limit = 4 * np.quantile(np.abs(now), 0.9, axis=0) + 1e-9
+    usual = ((np.abs(now) <= limit) & (np.abs(before) <= limit))[:, judged].all(axis=1)
+    usual |= usual.mean() < 0.5
+    now, before = now[usual][:, judged], before[usual][:, judged]
+    mean, count, identity = now.mean(axis=0), len(now), np.eye(judged.sum())
+    now, before = now - mean, before - mean
+    ridge = _RIDGE * np.diag(before.var(axis=0) + 1e-9)
+    memory = np.linalg.solve(before.T @ before / count + ridge, before.T @ now / count).T
+    innovations = now - before @ memory.T
+    covariance = innovations.T @ innovations / count
+    whitener = np.linalg.inv(np.linalg.cholesky(covariance + 1e-3 * np.diag(covariance.diagonal()) + 1e-6 * identity))
+    dynamics = np.zeros((len(identity), 2 * len(judged) + 1))
+    dynamics[:, np.append(np.tile(judged, 2), True)] = whitener @ np.column_stack(
+        [identity, -memory, memory @ mean - mean]
+    )
+    return dynamics

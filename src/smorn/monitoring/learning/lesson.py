@@ -1,0 +1,151 @@
+"""The steps of learning, in order: screen each signal, group them, screen again together, then learn and test."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from smorn.core.arrays import Flags, Floats, Integers
+from smorn.core.errors import InputError
+from smorn.core.progress import Progress
+from smorn.estimators.network_bank import choose_inputs
+from smorn.monitoring.injection import Episode, smallest_named
+from smorn.monitoring.learning import description, screening
+from smorn.monitoring.learning.grouping import group
+from smorn.monitoring.learning.held_out import HeldOut, calibrate, hold_out, shared_tails
+from smorn.monitoring.learning.history import FEWEST_ROWS
+from smorn.monitoring.learning.knowledge import LEARNERS, QUICK, Learner, Recipe, completed
+from smorn.monitoring.panel import Panel
+from smorn.monitoring.signals import Role, Signal
+
+_PREDICTED = 0.9  # the others predict a signal if they leave less than this share of its variance
+
+
+@dataclass(frozen=True)
+class _Material:
+    """One panel's standardised rows."""
+
+    signals: list[Signal]
+    rows: Floats
+    floors: Floats
+    filled: Floats
+    usable: Flags
+
+
+class Lesson:
+    def __init__(self, signals: Sequence[Signal], values: Floats, seed: int, progress: Progress) -> None:
+        """``values`` is changed: what is set aside becomes NaN."""
+        self.signals, self._values, self._seed, self._progress = list(signals), values, seed, progress
+        self.set_aside: list[tuple[int, str, int, int]] = []
+        """The signal, the reason, how many readings, and the first one's row."""
+
+    def learn(self, method: str) -> tuple[Panel, ...]:
+        for column in range(len(self.signals)):
+            self._screen_alone(column)
+        groups = self._groups()
+        for members, owned in groups:
+            material = self._material(members)
+            for column in members[owned & description.wandering(material.filled[material.usable])]:
+                if self.signals[column].role is Role.VALIDATED:
+                    self._describe(column, role=Role.WANDERING)
+        tails = [self._screen_together(*each) for each in self._counted("Screening the history", groups)]
+        stage = self._counted("Learning, and testing on held-out rows", groups)
+        return tuple(self._panel(*each, method, tail) for each, tail in zip(stage, tails, strict=True))
+
+    def _counted(self, stage: str, groups: list[tuple[Integers, Flags]]) -> Iterator[tuple[Integers, Flags]]:
+        for done, each in enumerate(groups):
+            self._progress(stage, done, len(groups))
+            yield each
+
+    def _describe(self, column: int, **changes: object) -> None:
+        self.signals[column] = description.describe(replace(self.signals[column], **changes), self._values[:, column])
+
+    def _set_aside(self, column: int, reason: str, rows: Flags) -> None:
+        if rows.any():
+            self.set_aside.append((int(column), reason, int(rows.sum()), int(rows.argmax())))
+            self._values[rows, column] = np.nan
+
+    def _screen_alone(self, column: int) -> None:
+        values = self._values[:, column]
+        self._set_aside(column, "missing", np.isnan(values))
+        if not np.isnan(values).all():
+            self._set_aside(column, "sentinel or wild", screening.sentinels(values))
+        self._describe(column)
+        if self.signals[column].role is Role.VALIDATED:
+            repeats = screening.repeats(values)
+            self._set_aside(column, "frozen", repeats.frozen)
+            self._describe(column, frozen_after=repeats.frozen_after, resting_values=repeats.resting_values)
+
+    def _groups(self) -> list[tuple[Integers, Flags]]:
+        """By name, so that the order of the columns changes nothing."""
+        modelled = sorted(
+            (j for j, each in enumerate(self.signals) if each.is_modelled), key=lambda j: self.signals[j].name
+        )
+        if len(modelled) < 2 or all(self.signals[j].role is Role.CONTEXT for j in modelled):
+            roles = ", ".join(
+                f"{each.name} is {each.role}" for each in self.signals[:8] if each.role is not Role.VALIDATED
+            )
+            raise InputError(f"It takes two signals that vary, and one that is not context{roles and ': '}{roles}.")
+        columns = np.array(modelled)
+        return [(columns[members], owned) for members, owned in group(self._standardised(columns))]
+
+    def _standardised(self, members: Integers) -> Floats:
+        return description.standardise([self.signals[j] for j in members], self._values.take(members, axis=1))
+
+    def _material(self, members: Integers) -> _Material:
+        signals, rows = [self.signals[j] for j in members], self._standardised(members)
+        floors = np.array([description.rounding_variance(self.signals[j], self._values[:, j]) for j in members])
+        filled, usable = completed(rows, floors, self._seed)
+        if usable.sum() < FEWEST_ROWS / 2:
+            raise InputError(f"Only {usable.sum()} rows have readings of most signals at once, which is too few.")
+        return _Material(signals, rows, floors, filled, usable)
+
+    def _recipe(self, material: _Material, learner: Learner, networks: bool) -> Recipe:
+        judged = np.array([signal.role is not Role.CONTEXT for signal in material.signals])
+        inputs = choose_inputs(material.filled[material.usable]) if networks else None
+        return Recipe(learner, material.floors, judged, inputs, self._seed)
+
+    def _screen_together(self, members: Integers, owned: Flags) -> Floats:
+        """Set aside what disagrees with the other signals, and return how heavy the evidence's tails were before."""
+        material = self._material(members)
+        held = hold_out(
+            self._recipe(material, QUICK, False), material.signals, material.rows, material.filled, material.usable
+        )
+        suspect = screening.disagreements(held.trace) & ~np.isnan(material.rows)
+        for j in np.flatnonzero(owned & suspect.any(axis=0)):
+            column, signal = members[j], material.signals[j]
+            rest = description.describe(signal, np.where(suspect[:, j], np.nan, self._values[:, column]))
+            if signal.role is not Role.CONTEXT and rest.role is signal.role:  # screening never costs a signal
+                self._set_aside(column, "at odds with the other signals", suspect[:, j])
+                self.signals[column] = rest
+        return shared_tails(held.trace, material.signals)
+
+    def _panel(self, members: Integers, owned: Flags, method: str, unscreened_tails: Floats) -> Panel:
+        material = self._material(members)
+        recipe = self._recipe(material, LEARNERS[method], networks=method == "blend")
+        held = hold_out(recipe, material.signals, material.rows, material.filled, material.usable)
+        calibration = calibrate(held, material.signals, unscreened_tails)
+        panel = Panel(members, owned, recipe.learn(material.filled[material.usable]), calibration)
+        self._annotate(panel, material.signals, held, method)
+        return panel
+
+    def _annotate(self, panel: Panel, signals: list[Signal], held: HeldOut, method: str) -> None:
+        """Write down what the held-out rows showed of each signal."""
+        blocks = zip(held.knowledge, held.blocks, strict=True)
+        episodes = [Episode(replace(panel, knowledge=each), signals, held.rows[block]) for each, block in blocks]
+        unexplained = np.nanmean(np.minimum((held.rows - held.estimate.mean) ** 2, 25), axis=0)
+        for j in np.flatnonzero(panel.owned).tolist():
+            signal, (linear, network) = signals[j], panel.calibration.blend[:, j].tolist()
+            shares = {
+                "mixture" if method == "blend" else method: 1 - linear - network,
+                "linear": linear,
+                "network": network,
+            }
+            drift = smallest_named(episodes, j) if signal.can_drift else None
+            self.signals[panel.members[j]] = replace(
+                signal,
+                role=Role.STEADY if signal.role is Role.VALIDATED and unexplained[j] > _PREDICTED else signal.role,
+                blend={name: round(share, 2) for name, share in shares.items() if share >= 0.005},
+                detectable_drift=drift and drift * signal.scale,
+            )

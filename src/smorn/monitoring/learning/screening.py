@@ -1,0 +1,75 @@
+"""Finding what is wrong in a history that was meant to be healthy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from smorn.core.arrays import Flags, Floats
+from smorn.core.runs import runs
+from smorn.monitoring.watching import evidence as ev
+from smorn.monitoring.watching.readings import SENTINELS
+
+_WILD_SPANS, _ABSURD_SPANS = 10, 1000
+_SHORTEST_FREEZE = 10
+_SUSPECT_DRIFT, _SUSPECT_SPIKE = 5.0, 8.0  # in 90% quantiles of the evidence
+
+
+def sentinels(values: Floats) -> Flags:
+    """Codes for no reading, and lone values far beyond all others."""
+    coded = np.zeros(len(values), bool)
+    for sentinel in SENTINELS[(SENTINELS - 1 < np.nanmax(values)) & (SENTINELS + 1 > np.nanmin(values))]:
+        coded |= np.abs(values - sentinel) < 1e-3
+    if not len(rest := values[~coded & ~np.isnan(values)]):
+        return coded & (values[coded][0] < 0)
+    low, high = np.quantile(rest, [0.01, 0.99])
+    beyond = np.maximum(low - values, values - high) / (high - low or abs(high) or 1.0)
+    found = (coded & (beyond > 1)) | ((beyond > _ABSURD_SPANS) & (high > low))
+    for run in runs(beyond > _WILD_SPANS) if high > low else ():
+        found[run.start : run.stop] |= len(run) <= ev.LONGEST_SPIKE
+    return found
+
+
+@dataclass(frozen=True)
+class Repeats:
+    frozen: Flags
+    frozen_after: int
+    resting_values: tuple[float, ...]
+
+
+def repeats(values: Floats) -> Repeats:
+    """Learn how long this signal stands still when healthy: analysers repeat, and stopped machines rest."""
+    rows = np.flatnonzero(~np.isnan(values))
+    starts = np.flatnonzero(np.diff(values[rows], prepend=np.nan) != 0)
+    lengths, levels = np.diff(starts, append=len(rows)), values[rows[starts]]
+    long = lengths >= max(_SHORTEST_FREEZE, 4 * np.quantile(lengths, 0.98))
+    frozen = np.zeros(len(values), bool)
+    returning = [level for level in np.unique(levels[long]) if np.sum((levels == level) & (lengths > 2)) > 1]
+    resting = np.isin(levels, returning)
+    if lengths[long & ~resting].sum() > len(rows) / 2:  # standing still is what it does
+        return Repeats(frozen, 0, ())
+    frozen[rows] = np.repeat(long & ~resting, lengths)
+    limit = max(_SHORTEST_FREEZE, 2 * int(lengths[~long & ~resting].max(initial=0)) + 2)
+    return Repeats(frozen, limit if limit < len(rows) / 3 else 0, tuple(map(float, returning[:20])))
+
+
+def disagreements(trace: Floats) -> Flags:
+    """Rows x signals at which one signal, on held-out rows, disagrees with the rest far more than it ever should."""
+    suspect = np.zeros(trace[:, 0].shape, bool)
+    for measure, window, limit in (1, ev.WINDOWS[1], _SUSPECT_DRIFT), (ev.SURPRISE, 1, _SUSPECT_SPIKE):
+        evidence = np.abs(np.nan_to_num(trace[:, measure]))
+        usual = np.maximum(usual_level(evidence), 1.0)
+        loudest = (evidence > limit * usual) & (evidence > 0.5 * evidence.max(axis=1, keepdims=True))
+        count = np.cumsum(loudest[::-1], axis=0)
+        count[window:] -= count[:-window].copy()
+        suspect |= count[::-1] > 0
+    return suspect
+
+
+def usual_level(evidence: Floats) -> Floats:
+    """Per column, the 90% quantile, unless the median shows that more than a tenth of the rows are unhealthy."""
+    levels = np.ones(evidence.shape[1])
+    for column, values in enumerate(evidence.T):
+        if len(values := values[values > 0]):
+            median, high = np.quantile(values, [0.5, 0.9])
+            levels[column] = min(high, 3.5 * median)
+    return levels

@@ -1,0 +1,155 @@
+"""A model at work: it takes rows as they come, and remembers what it needs of them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from smorn.core.arrays import Flags, Floats
+from smorn.core.errors import InputError
+from smorn.core.frames import as_record
+from smorn.core.record import Record, Times
+from smorn.core.threads import one_blas_thread
+from smorn.monitoring.events import Event
+from smorn.monitoring.journal import Journal
+from smorn.monitoring.result import Result
+from smorn.monitoring.rule import Rule
+from smorn.monitoring.signals import Role, Signal, Sources
+from smorn.monitoring.watching.cases import Anomaly
+from smorn.monitoring.watching.limits import Test, limits_for
+from smorn.monitoring.watching.readings import Readings
+from smorn.monitoring.watching.watch import Watch
+
+if TYPE_CHECKING:
+    from smorn.monitoring.model import Model
+
+# In the model's time steps. After a short gap the last row is no longer "the row before"; after a long one,
+# or an outage, no earlier evidence counts.
+_SHORT_GAP, _LONG_GAP = 3.5, 48
+_UNFAMILIAR = 0.25  # standard deviations beyond the training range
+_MOST_VALUES_AT_ONCE = 200_000
+
+
+class Monitor:
+    """Made by ``Model.monitor``. It never adapts to what it is shown: it would learn the drift."""
+
+    def __init__(
+        self, model: "Model", false_alarms: float, smallest: Mapping[str, float], test: Test, rule: str | None
+    ) -> None:
+        if not 1e-6 <= false_alarms <= 0.3:
+            raise InputError(f"The false-alarm rate is a share of rows from 0.000001 to 0.3, not {false_alarms}.")
+        if test not in ("windows", "sprt"):
+            raise InputError(f"The test must be 'windows' or 'sprt', not {test!r}.")
+        self._model, signals = model, model.signals
+        self._rule = Rule.parse(rule) if rule else None
+        self._sources, self._readings, self._journal = Sources(signals), Readings(signals), Journal(signals)
+        self._names, self._units = model.names, tuple(signal.unit for signal in signals)
+        self._scales = np.array([signal.scale for signal in signals])
+        self._spans = np.array([signal.high - signal.low for signal in signals])
+        self._constants = np.array([each.centre if each.role is Role.CONSTANT else np.nan for each in signals])
+        self._context = np.array([signal.role is Role.CONTEXT for signal in signals])
+        self._expected = np.array([signal.role is not Role.UNUSABLE for signal in signals])
+        least = _least_sizes(signals, smallest) / self._scales
+        self._watches = []
+        for panel in model.panels:
+            members = [signals[j] for j in panel.members]
+            limits = limits_for(panel.calibration, members, false_alarms / len(model.panels), test)
+            self._watches.append(Watch(panel, members, limits, least[panel.members]))
+        self._rows, self._was_in_service = 0, True
+        self._last_time: Times | None = None
+
+    def update(self, rows: Any) -> Result:
+        """Judge any number of new rows: a record, a frame, an array in the model's order, or a mapping by name."""
+        record = as_record(rows, self._model.columns if isinstance(rows, np.ndarray | list | tuple) else None)
+        values, count = self._sources.read(record), len(record)
+        in_service = ~self._rule.holds(record) if self._rule else np.ones(count, bool)
+        breaks = self._breaks(record, in_service)
+        estimates, half_widths = np.full((2, *values.shape), np.nan)
+        faulty, alarm = np.zeros(values.shape, bool), np.zeros(count, bool)
+        events: dict[str, Event] = {}
+        with one_blas_thread():
+            for part in self._stretches(breaks, in_service):
+                moments = self._rows + np.arange(part.start, part.stop) if record.times is None else record.times[part]
+                self._journal.advance(moments)
+                found = self._judge(values[part], estimates[part], half_widths[part], faulty[part], alarm[part])
+                events |= {event.id: event for event in found}
+        self._rows += count
+        ordered = tuple(sorted(events.values(), key=lambda event: (int(event.id.partition("-")[0]), event.id)))
+        tables = values, estimates, estimates - half_widths, estimates + half_widths
+        return Result(self._names, self._units, record.times, *tables, faulty, alarm, in_service, ordered)
+
+    def _breaks(self, record: Record, in_service: Flags) -> Floats:
+        """Per row, the time steps since the row before. An outage, or a step back in time, is a long gap."""
+        if not len(record):
+            return np.empty(0)
+        if self._rows and (record.times is None) != (self._last_time is None):
+            raise InputError("A monitor's rows must all have times, or all have none.")
+        steps = np.ones(len(record))
+        if record.times is not None:
+            if np.isnat(record.times).any():
+                raise InputError(f"Row {np.isnat(record.times).argmax() + 1} of {record.source} has no time.")
+            times = np.concatenate([record.times[:1] if self._last_time is None else self._last_time, record.times])
+            if self._model.step_seconds:
+                steps = (times[1:] - times[:-1]) / np.timedelta64(1, "s") / self._model.step_seconds
+            self._last_time = times[-1:]
+        if self._rule:
+            steps[~np.append(self._was_in_service, in_service[:-1])] = np.inf
+            self._was_in_service = bool(in_service[-1])
+        return np.where(steps < 0, np.inf, steps)
+
+    def _stretches(self, breaks: Floats, in_service: Flags) -> Iterator[slice]:
+        """The unbroken stretches in service, in pieces that bound the memory. Evidence is dropped at each break."""
+        starts = breaks > _SHORT_GAP
+        starts[:: max(_MOST_VALUES_AT_ONCE // len(self._names), 1)] = True
+        starts[1:] |= in_service[1:] != in_service[:-1]
+        for start, stop in pairwise([*np.flatnonzero(starts).tolist(), len(breaks)]):
+            if in_service[start]:
+                if breaks[start] > _SHORT_GAP:
+                    self._readings.forget()
+                    for watch in self._watches:
+                        watch.forget() if breaks[start] > _LONG_GAP else watch.skip()
+                yield slice(start, stop)
+
+    def _judge(
+        self, values: Floats, estimates: Floats, half_widths: Floats, faulty: Flags, alarm: Flags
+    ) -> Iterator[Event]:
+        """Fill the last four."""
+        standard, verdicts, (origins, ages) = self._readings.take(values)
+        count = len(self._names)
+        flags, anomalies = np.zeros((len(values), 2 * count + 2), bool), []
+        unread = (verdicts != 0) & self._context  # context is never blamed, so its bad readings are just missing
+        standard[unread], verdicts[unread] = np.nan, 0
+        for watch, panel in zip(self._watches, self._model.panels, strict=True):
+            judged = watch.judge(standard.take(panel.members, axis=1), verdicts.take(panel.members, axis=1))
+            own = panel.members[panel.owned]
+            estimates[:, own], half_widths[:, own] = (
+                judged.estimates[:, panel.owned],
+                judged.half_widths[:, panel.owned],
+            )
+            faulty[:, own] = judged.faulty[:, panel.owned]
+            flags[:, -2] |= judged.anomalous
+            flags[:, -1] |= judged.excursions > _UNFAMILIAR
+            anomalies += [Anomaly(*each[:2], tuple(panel.members[list(each.involved)])) for each in watch.anomalies]
+            watch.anomalies.clear()
+            yield from self._journal.of_cases(watch.cases, panel.members, panel.owned)
+        estimates *= self._scales
+        estimates += origins
+        half_widths *= self._scales
+        np.copyto(half_widths, np.minimum(half_widths * np.sqrt(ages), self._spans + half_widths), where=ages > 1)
+        is_constant = ~np.isnan(self._constants)
+        estimates[:, is_constant], half_widths[:, is_constant] = self._constants[is_constant], 0
+        alarm[:] = flags[:, -2] | faulty.any(axis=1)
+        flags[:, :count] = (np.isnan(values) | unread) & self._expected
+        flags[:, count:-2] = np.abs(values - self._constants) > 1e-6 * np.abs(self._constants) + 1e-12
+        yield from self._journal.of_spells(flags, values, anomalies)
+
+
+def _least_sizes(signals: Sequence[Signal], smallest: Mapping[str, float]) -> Floats:
+    names = tuple(signal.name for signal in signals)
+    least, lookup = np.zeros(len(signals)), Record(names, names, np.empty((0, len(names))), source="the model")
+    for name, size in smallest.items():
+        if not size >= 0:
+            raise InputError(f"The smallest size to report for {name} must be 0 or more, not {size}.")
+        least[lookup.column(name)] = size
+    return least

@@ -1,0 +1,33 @@
+"""What a check or an update gives."""
+
+from dataclasses import dataclass
+
+from smorn.core.arrays import Flags, Floats
+from smorn.core.record import Times
+from smorn.monitoring.events import Event
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Tables are rows x signals, in physical units and the model's order of signals."""
+
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    times: Times | None
+    measured: Floats
+    estimates: Floats
+    """From the other signals. NaN while the plant is out of service."""
+    lower: Floats
+    upper: Floats
+    """With ``lower``, the interval that holds 95% of healthy readings."""
+    faulty: Flags
+    """This sensor is judged wrong at this row, on the evidence up to it."""
+    alarm: Flags
+    """Per row: a sensor fault or a process anomaly."""
+    in_service: Flags
+    events: tuple[Event, ...]
+    """Those that these rows opened or changed, in order of detection."""
+
+    @property
+    def residuals(self) -> Floats:
+        return self.measured - self.estimates

@@ -1,0 +1,98 @@
+"""What a model knows about each signal on its own."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+import numpy as np
+from msgspec import Struct
+
+from smorn.core.arrays import Floats
+from smorn.core.errors import InputError
+from smorn.core.record import Record
+
+
+class Role(StrEnum):
+    VALIDATED = "validated"
+    """Judged against the other signals."""
+    STEADY = "steady"
+    """Nothing else predicts it, so it is judged only against its own usual level."""
+    WANDERING = "wandering"
+    """Nothing else predicts it, and it has no usual level. Only its steps are modelled, and no drift is named."""
+    CONTEXT = "context"
+    """It informs the estimates, and is never blamed."""
+    CONSTANT = "constant"
+    """It never moved in training. It is reported if it does."""
+    UNUSABLE = "unusable"
+    """Training had too few of its readings."""
+
+
+class Signal(Struct, frozen=True):
+    """Amounts are in the signal's unit."""
+
+    name: str
+    unit: str
+    role: Role
+    sources: tuple[str, ...]
+    """The column that it is read from, or two for the first less the second."""
+    low: float = 0.0
+    high: float = 0.0
+    centre: float = 0.0
+    """With ``scale``, what standardises it or, if it is wandering, its steps."""
+    scale: float = 1.0
+    frozen_after: int = 0
+    """So many equal readings in a row are frozen; 0 if none ever are."""
+    resting_values: tuple[float, ...] = ()
+    """Values at which it may stay for any time, such as a stopped machine's zero."""
+    detectable_drift: float | None = None
+    """The smallest bias that was named in most trials on held-out rows, or None if none was."""
+    blend: dict[str, float] = {}  # noqa: RUF012  msgspec copies it
+    """The share of its estimate that each kind of model earned."""
+
+    @property
+    def is_modelled(self) -> bool:
+        return self.role not in (Role.CONSTANT, Role.UNUSABLE)
+
+    @property
+    def can_drift(self) -> bool:
+        return self.role in (Role.VALIDATED, Role.STEADY)
+
+
+class Sources:
+    """Takes a model's signals from a record, by name."""
+
+    def __init__(self, signals: Sequence[Signal]) -> None:
+        self._signals = signals
+        self._names: tuple[tuple[str, ...], ...] = ()
+
+    def read(self, record: Record) -> Floats:
+        """Rows x signals, with NaN for whatever is no finite number."""
+        if self._names != (record.names, record.units, record.blank):
+            self._match(record)
+        padded = np.empty((len(record), len(record.names) + 2))
+        padded[:, :-2], padded[:, -2:] = record.values, (np.nan, 0)
+        padded[np.isinf(padded)] = np.nan
+        return padded.take(self._first, axis=1) - padded.take(self._second, axis=1)
+
+    def _match(self, record: Record) -> None:
+        columns = dict.fromkeys(record.blank, -2) | {name: column for column, name in enumerate(record.names)}
+        needed = [name for each in self._signals if each.role is not Role.UNUSABLE for name in each.sources]
+        if absent := [name for name in dict.fromkeys(needed) if name not in columns]:
+            listed = ", ".join(map(repr, absent[:10])) + (f" and {len(absent) - 10} more" if absent[10:] else "")
+            raise InputError(
+                f"The model needs {listed}, which {record.source} lacks. An empty column counts as missing."
+            )
+        for signal in self._signals:
+            unit = record.units[column] if (column := columns.get(signal.sources[0], -2)) >= 0 else ""
+            if unit and signal.unit and _spelled(unit) != _spelled(signal.unit):
+                raise InputError(
+                    f"{signal.name} is in {unit} in {record.source}, but the model learned it in {signal.unit}."
+                )
+        self._first = np.array([columns.get(signal.sources[0], -2) for signal in self._signals])
+        self._second = np.array(
+            [columns.get(each.sources[1], -2) if each.sources[1:] else -1 for each in self._signals]
+        )
+        self._names = record.names, record.units, record.blank
+
+
+def _spelled(unit: str) -> str:
+    return "".join(unit.casefold().split()).replace("deg", "").replace("°", "").replace("º", "")

@@ -1,0 +1,1 @@
+"""Judging rows one after another."""

@@ -1,0 +1,42 @@
+"""Sensor faults from their detection to their end."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from smorn.monitoring.events import Kind
+
+LINGER = {"spike": 12, "frozen": 24, "noisy": 48, "drift": 48}
+"""A fault that returns within so many rows is the same one."""
+
+
+@dataclass(eq=False)
+class Case:
+    """Rows count from the monitor's first; sizes are standardised."""
+
+    signal: int
+    kind: Kind
+    start: int
+    detected: int | None = None
+    """None while it is too small to report."""
+    last: int = 0
+    released: int | None = None
+    size: float = 0.0
+    uncertainty: float = 0.0
+    """Half the size's 95% interval."""
+    alternatives: tuple[int, ...] = ()
+
+    def is_over(self, row: int) -> bool:
+        return self.released is not None and row > self.released + LINGER[self.kind]
+
+    def becomes(self, kind: Kind) -> None:
+        """A spike tells less than any other kind, and a freeze more."""
+        if kind != "spike" and self.kind != "frozen":
+            self.kind = kind
+
+
+class Anomaly(NamedTuple):
+    """The opening of a process anomaly."""
+
+    start: int
+    detected: int
+    involved: tuple[int, ...]

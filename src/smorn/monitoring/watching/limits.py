@@ -1,0 +1,64 @@
+"""From a false-alarm rate to limits on the evidence.
+
+Limits come from the held-out blocks, but never lie below what Gaussian evidence would need, since a short history
+has shown few of its extremes. Nor do they lie far above that, so that a history with a few unhealthy days does not
+leave the monitor deaf.
+"""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import Literal
+
+import numpy as np
+
+from smorn.core.arrays import Floats
+from smorn.monitoring.panel import TAIL_SHARES, Calibration
+from smorn.monitoring.signals import Role, Signal
+from smorn.monitoring.watching.evidence import WINDOWS, Limits
+
+Test = Literal["windows", "sprt"]
+GAUSSIAN_90 = 1.645
+# Residuals grow after the training period. The short windows only have to catch large faults soon, and get more.
+_DRIFT_MARGINS = np.array([1.5, 1.25, 1.05])
+_SHARED_WIDENING, _OWN_WIDENING = 1.35, 2.5
+_PROCESS_MARGIN = 1.3
+_LEAST_NOISE, _LEAST_SPIKE = 1.5, 7.0  # the first is the square root of a ratio of standard deviations
+_SPRT_MISS_RATE = 0.1
+
+
+def limits_for(calibration: Calibration, signals: Sequence[Signal], false_alarms: float, test: Test) -> Limits:
+    """``false_alarms`` is the share of healthy rows in alarm that this panel may spend."""
+    count = max(sum(signal.can_drift for signal in signals), 1)
+    gaussian = NormalDist().inv_cdf(1 - false_alarms / 4 / count) / GAUSSIAN_90
+    shared = np.clip(_tail(calibration.drift_tails, false_alarms), gaussian, _SHARED_WIDENING * gaussian)
+    own = np.minimum(_tail(calibration.own_drift_tails, false_alarms / 4), _OWN_WIDENING * gaussian)
+    drift = np.maximum((_DRIFT_MARGINS * shared)[:, None], own) * calibration.drift_scales
+
+    centres, rare = calibration.noise_centres, false_alarms / 10
+    noise = centres + np.maximum(1.3 * (_tail(calibration.noise_tails, rare) - centres), (_LEAST_NOISE - 1) * centres)
+    spike = np.maximum(1.5 * _tail(calibration.spike_tails, rare), _LEAST_SPIKE * calibration.interval / 1.96)
+    correlation = (calibration.drift_scales[1] / GAUSSIAN_90) ** 2
+
+    sprt = np.full((2, len(signals)), np.inf)
+    if test == "sprt":
+        false = false_alarms / (2 * count * WINDOWS[-1])  # per decision, of which each signal makes many
+        sprt[0], sprt[1] = np.log(_SPRT_MISS_RATE / (1 - false)), np.log((1 - _SPRT_MISS_RATE) / false)
+        drift[:] = np.inf
+    cannot_drift, context = [not each.can_drift for each in signals], [each.role is Role.CONTEXT for each in signals]
+    drift[:, cannot_drift] = sprt[:, cannot_drift] = noise[context] = spike[context] = np.inf
+    scale = _PROCESS_MARGIN * float(_tail(calibration.process_tails, false_alarms))
+    stands_alone = np.array(context, float)
+    return Limits(drift, centres, noise, spike, correlation, sprt, calibration.process_centre, scale, stands_alone)
+
+
+def no_limits(signals: Sequence[Signal]) -> Limits:
+    """For gathering evidence before there is a calibration."""
+    never, ones = np.full((len(WINDOWS), len(signals)), np.inf), np.ones(len(signals))
+    context = np.array([signal.role is Role.CONTEXT for signal in signals], float)
+    return Limits(never, 0.7 * ones, never[0], never[0], ones, never[:2], 0.0, 1.0, context)
+
+
+def _tail(table: Floats, share: float) -> Floats:
+    place = np.interp(np.log(share), np.log(TAIL_SHARES), range(len(TAIL_SHARES)))
+    below = min(int(place), len(table) - 2)
+    return table[below] + (place - below) * (table[below + 1] - table[below])
