@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
+from scipy.signal import lfilter
 
 import smorn
 from smorn.benchmark.builtin import CYCLE_SETTINGS
@@ -56,3 +58,43 @@ def run(capsys):
         return status, " ".join(" ".join(capsys.readouterr()).split())
 
     return run
+
+
+def make_plant(rows, seed, load=None):
+    """Eight signals of a small plant that follows a load and the weather, with serially correlated noise."""
+    rng = np.random.default_rng(seed)
+
+    def wander(memory, columns=1):
+        noise = lfilter([(1 - memory**2) ** 0.5], [1, -memory], rng.standard_normal((rows + 500, columns)), axis=0)
+        return noise[500:].squeeze()
+
+    usual, ambient = 0.7 + 0.25 * np.tanh(wander(0.98)), 15 + 5 * np.tanh(wander(0.98))
+    load = usual if load is None else load(usual)
+    outlet = 290 + 30 * load + 0.1 * ambient
+    true = {
+        "power": 500 * load * (1 - 0.004 * (ambient - 15)),
+        "flow": 400 * load,
+        "pressure": 2 + 4 * load**2,
+        "outlet_a": outlet,
+        "outlet_b": outlet,
+        "outlet_c": outlet,
+        "cooling": ambient + 10 * load,
+        "ambient": ambient,
+    }
+    noises = np.array([1.5, 1.2, 0.02, 0.1, 0.1, 0.1, 0.1, 0.1]) * wander(0.5, 8)
+    return pd.DataFrame(true) + noises
+
+
+@pytest.fixture(scope="session")
+def plant():
+    return make_plant
+
+
+@pytest.fixture(scope="session")
+def model():
+    return smorn.fit(make_plant(5000, 0))
+
+
+@pytest.fixture
+def later():
+    return make_plant(1500, 1)

@@ -11,22 +11,25 @@ from smorn.core.errors import SmornError as SmornError
 from smorn.core.version import VERSION
 
 if TYPE_CHECKING:
-    from smorn.monitoring.events import Event as Event
-    from smorn.plant.faults import Fault as Fault
-    from smorn.monitoring.model import Model as Model
-    from smorn.monitoring.monitor import Monitor as Monitor
-    from smorn.estimators.network import Network as Network
-    from smorn.core.record import Record as Record
-    from smorn.monitoring.result import Result as Result
     from smorn.benchmark.settings import Settings as Settings
-    from smorn.monitoring.learning.fit import fit as fit
-    from smorn.files.tables.read import read as read
+    from smorn.benchmark.tasks import run_benchmark as run_benchmark
+    from smorn.core.record import Record as Record
+    from smorn.estimators.network import Network as Network
+    from smorn.estimators.training.train import train_network as train_network
+    from smorn.files.model_file import load as load
+    from smorn.files.model_file import save as save
     from smorn.files.patterns import read_patterns as read_patterns
     from smorn.files.settings import read_settings as read_settings
-    from smorn.benchmark.tasks import run_benchmark as run_benchmark
-    from smorn.plant.history import simulate as simulate
+    from smorn.files.tables.read import read as read
+    from smorn.monitoring.evaluation import evaluate as evaluate
+    from smorn.monitoring.events import Event as Event
+    from smorn.monitoring.learning.fit import fit as fit
+    from smorn.monitoring.model import Model as Model
+    from smorn.monitoring.monitor import Monitor as Monitor
+    from smorn.monitoring.result import Result as Result
     from smorn.plant.cycle import simulate_cycle as simulate_cycle
-    from smorn.estimators.training.train import train_network as train_network
+    from smorn.plant.faults import Fault as Fault
+    from smorn.plant.history import simulate as simulate
     from smorn.reports.submission.verify import verify_submission as verify_submission
     from smorn.reports.submission.write import write_submission as write_submission
 
@@ -39,11 +42,14 @@ _HOMES = {
     "Record": "core.record",
     "Result": "monitoring.result",
     "Settings": "benchmark.settings",
+    "evaluate": "monitoring.evaluation",
     "fit": "monitoring.learning.fit",
+    "load": "files.model_file",
     "read": "files.tables.read",
     "read_patterns": "files.patterns",
     "read_settings": "files.settings",
     "run_benchmark": "benchmark.tasks",
+    "save": "files.model_file",
     "simulate": "plant.history",
     "simulate_cycle": "plant.cycle",
     "train_network": "estimators.training.train",

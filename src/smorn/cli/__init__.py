@@ -6,19 +6,20 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from smorn.cli.benchmark import benchmark, verify
+from smorn.cli.monitoring import check, evaluate, fit
 from smorn.cli.simulate import simulate
 from smorn.core.errors import SmornError
 from smorn.core.version import VERSION
 
 app = App(
     name="smorn",
-    help="Learn how a plant's signals move together.",
+    help="Learn how a plant's signals move together, then say which sensor is wrong.",
     help_format="plaintext",
     version=VERSION,
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-_COMMANDS: tuple[Callable[..., int | None], ...] = (benchmark, verify, simulate)
+_COMMANDS: tuple[Callable[..., int | None], ...] = (fit, check, evaluate, benchmark, verify, simulate)
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 

@@ -116,14 +116,11 @@ def _settings(
 
 
 def _report(results: "Results", out: Path, kept: list[Path]) -> None:
-    from smorn.cli.terminal import say, show
-    from smorn.reports.document import counted
+    from smorn.cli.terminal import say, say_notes, show
     from smorn.reports.narrative import findings, terms
 
     say(terms.data(results.study), "bold")
-    notes = results.study.notes
-    for note in notes if len(notes) < 7 else [*notes[:5], f"README.TXT has {counted(len(notes) - 5, 'more note')}."]:
-        say(note, "yellow")
+    say_notes(results.study.notes)
     table, caption = findings.summary(results)
     show(table)
     say(caption, "dim")

@@ -1,7 +1,7 @@
 """What commands show: progress on standard error, and results on standard output."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box, progress, table
@@ -17,6 +17,11 @@ def say(text: str, style: str = "") -> None:
     shown = "".join(letter if letter.isprintable() else " " for letter in text)
     console = _console()
     console.print(shown.encode(encoding, "replace").decode(encoding), style=style, soft_wrap=not console.is_terminal)
+
+
+def say_notes(notes: Sequence[str]) -> None:
+    for note in notes if len(notes) < 7 else [*notes[:5], f"There are {len(notes) - 5} more such notes."]:
+        say(note, "yellow")
 
 
 def show(content: Table) -> None:

@@ -22,7 +22,7 @@ DEGREES = 5
 
 @compiled
 def condition(rows: Floats, means: Floats, precisions: Floats, log_weights: Floats, out: Floats) -> None:
-    """Fill ``out`` (4 x rows x signals) with the fields of an Estimate. Component 0 is the linear model."""
+    """Fill ``out`` (5 x rows x signals) with the fields of an Estimate. Component 0 is the linear model."""
     signals, components = means.shape
     swept, handicaps = np.empty_like(precisions), np.empty_like(means)
     variances, gains = np.empty_like(means), np.empty_like(means)
@@ -48,18 +48,20 @@ def condition(rows: Floats, means: Floats, precisions: Floats, log_weights: Floa
             for k in range(components):
                 least = min(least, work[2, k])
             _weigh(work, least, order)
-            total = shift = spread = score = 0.0
+            total = shift = spread = score = kept = 0.0
             for k in range(components):
                 weight, apart = work[3, k], work[0, k] - work[0, 0]
                 total += weight
                 shift += weight * apart
                 spread += weight * (apart * apart + work[1, k] * variances[j, k] / order)
                 score += weight * products[j, k] * gains[j, k]
+                kept += weight * gains[j, k] ** 2 / variances[j, k]
             shift /= total
             out[0, t, j] = work[0, 0] + shift
             out[1, t, j] = max(spread / total - shift * shift, 1e-12)
             out[2, t, j] = work[0, 0]
             out[3, t, j] = used * score / total
+            out[4, t, j] = kept / total
 
 
 @compiled
@@ -77,6 +79,11 @@ def _multiply(
         if not np.isnan(reading):
             for k in range(components):
                 work[0, k] = reading - means[i, k]
+            if components == 1:  # an inner loop of one would not be vectorised
+                apart = work[0, 0]
+                for j in range(signals):
+                    products[j, 0] += swept[i, j, 0] * apart
+                continue
             for j in range(signals):
                 for k in range(components):
                     products[j, k] += swept[i, j, k] * work[0, k]

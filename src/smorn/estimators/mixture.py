@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from smorn.core.arrays import Floats
+from smorn.core.arrays import Floats, Integers
 from smorn.core.smoothing import smooth
 from smorn.estimators.conditionals import DEGREES, condition
 from smorn.estimators.estimate import Estimate
@@ -32,7 +32,7 @@ class Mixture(Struct, frozen=True, eq=False, tag="mixture"):
     log_weights: Floats  # with half the log determinant of the precision
 
     def estimate(self, rows: Floats) -> Estimate:
-        out = np.empty((4, *rows.shape))
+        out = np.empty((5, *rows.shape))
         condition(rows, self.means, self.precisions, self.log_weights, out)
         return Estimate(*out)
 
@@ -56,7 +56,7 @@ def fit_mixture(rows: Floats, floors: Floats, rng: np.random.Generator, sizes: S
     return Mixture(means.T.copy(), precisions.transpose(1, 2, 0).copy(), log_weights - log_weights.max())
 
 
-def _sample(rows: Floats, rng: np.random.Generator) -> Floats:
+def _sample(rows: Floats, rng: np.random.Generator) -> Integers:
     return rng.choice(len(rows), _MOST_ROWS, replace=False) if len(rows) > _MOST_ROWS else np.arange(len(rows))
 
 

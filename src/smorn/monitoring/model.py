@@ -74,4 +74,4 @@ class Model(Struct, frozen=True, eq=False):
         return self.monitor(**options).update(data)
 
     def __repr__(self) -> str:
-        return f"<smorn.Model of {len(self.signals)} signals, from {self.provenance.rows:,} rows of {self.provenance.source}>"
+        return f"<smorn.Model of {len(self.signals)} signals, from {self.provenance.source}>"

@@ -9,6 +9,7 @@ import numpy as np
 from smorn.core.arrays import Flags, Floats
 from smorn.core.errors import InputError
 from smorn.core.frames import as_record
+from smorn.core.progress import Progress, quiet
 from smorn.core.record import Record, Times
 from smorn.core.threads import one_blas_thread
 from smorn.monitoring.events import Event
@@ -59,7 +60,7 @@ class Monitor:
         self._rows, self._was_in_service = 0, True
         self._last_time: Times | None = None
 
-    def update(self, rows: Any) -> Result:
+    def update(self, rows: Any, progress: Progress = quiet) -> Result:
         """Judge any number of new rows: a record, a frame, an array in the model's order, or a mapping by name."""
         record = as_record(rows, self._model.columns if isinstance(rows, np.ndarray | list | tuple) else None)
         values, count = self._sources.read(record), len(record)
@@ -72,6 +73,7 @@ class Monitor:
             for part in self._stretches(breaks, in_service):
                 moments = self._rows + np.arange(part.start, part.stop) if record.times is None else record.times[part]
                 self._journal.advance(moments)
+                progress("Checking", part.start, count)
                 found = self._judge(values[part], estimates[part], half_widths[part], faulty[part], alarm[part])
                 events |= {event.id: event for event in found}
         self._rows += count

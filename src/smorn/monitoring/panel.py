@@ -37,6 +37,8 @@ class Calibration(Struct, frozen=True, eq=False):
     """Half the 95% interval, in the estimator's standard deviations."""
     drift_scales: Floats
     """Windows x signals: the 90% quantile of the drift evidence."""
+    independent_rows: float
+    """How many independent residuals the history held of its slowest signal."""
     drift_tails: Floats
     """Shares x windows: of the largest scaled drift evidence among the signals."""
     own_drift_tails: Floats

@@ -45,7 +45,7 @@ class Signal(Struct, frozen=True):
     """Values at which it may stay for any time, such as a stopped machine's zero."""
     detectable_drift: float | None = None
     """The smallest bias that was named in most trials on held-out rows, or None if none was."""
-    blend: dict[str, float] = {}  # noqa: RUF012  msgspec copies it
+    blend: dict[str, float] = {}
     """The share of its estimate that each kind of model earned."""
 
     @property

@@ -36,6 +36,8 @@ def amount(value: float, unit: str) -> str:
 
 
 def percent(share: float) -> str:
+    if not isfinite(share):
+        return "-"
     return f"{round(100 * share)}%" if abs(share) >= 0.095 else f"{round(100 * share, 1) + 0:g}%"
 
 

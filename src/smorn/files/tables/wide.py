@@ -29,6 +29,7 @@ def read_wide(sheet: Sheet, dialect: Dialect) -> Record:
     numbers = read_numbers(sheet, columns, dialect)
     if times is None:
         times, numbers = _numeric_times(sheet, numbers)
+    blank = tuple(sheet.header.names[int(column.name)] for column in numbers if column.null_count() == len(column))
     numbers = numbers.select(column.name for column in numbers if _is_signal(sheet, column, notes))
     if not numbers.width:
         raise InputError(f"{sheet.source} has no column of numbers.")
@@ -38,10 +39,12 @@ def read_wide(sheet: Sheet, dialect: Dialect) -> Record:
     units = tuple(sheet.header.units[int(column)] for column in numbers.columns)
     simulated = "simulated" in f"{sheet.header.title} {sheet.header.names[0]}".lower()
     if times is None:
-        return Record(tuple(names), units, numbers.to_numpy(order="c"), None, sheet.source, simulated, tuple(notes))
+        return Record(
+            tuple(names), units, numbers.to_numpy(order="c"), None, sheet.source, simulated, tuple(notes), blank
+        )
     table = _in_time_order(numbers.with_columns(time=times), sheet.source, notes)
     values = table.drop("time").to_numpy(order="c")
-    return Record(tuple(names), units, values, table["time"].to_numpy(), sheet.source, simulated, tuple(notes))
+    return Record(tuple(names), units, values, table["time"].to_numpy(), sheet.source, simulated, tuple(notes), blank)
 
 
 def _data_rows(sheet: Sheet) -> Sheet:

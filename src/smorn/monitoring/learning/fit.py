@@ -6,9 +6,8 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
 
-from smorn.core.arrays import Flags, Floats, Integers
+from smorn.core.arrays import Floats, Integers
 from smorn.core.errors import InputError
 from smorn.core.frames import as_record
 from smorn.core.progress import Progress, quiet

@@ -12,7 +12,7 @@ from smorn.estimators.estimate import Estimate
 from smorn.monitoring.learning.knowledge import Recipe
 from smorn.monitoring.learning.screening import usual_level
 from smorn.monitoring.panel import TAIL_SHARES, Calibration, Knowledge
-from smorn.monitoring.signals import Signal
+from smorn.monitoring.signals import Role, Signal
 from smorn.monitoring.watching import evidence as ev
 from smorn.monitoring.watching.limits import no_limits
 from smorn.monitoring.watching.replay import weigh
@@ -38,7 +38,7 @@ class HeldOut:
 def hold_out(recipe: Recipe, signals: Sequence[Signal], rows: Floats, filled: Floats, usable: Flags) -> HeldOut:
     edges = [0, *np.flatnonzero(usable)[np.arange(1, BLOCKS) * usable.sum() // BLOCKS], len(rows)]
     blocks, limits = [slice(edges[i], edges[i + 1]) for i in range(BLOCKS)], no_limits(signals)
-    estimates, networks = np.empty((4, *rows.shape)), np.full(rows.shape, np.nan)
+    estimates, networks = np.empty((5, *rows.shape)), np.full(rows.shape, np.nan)
     trace, distances = np.empty((len(rows), ev.TRACED, rows.shape[1])), np.empty(len(rows))
     evidence, learned = ev.no_evidence(limits), []  # one run of evidence, so that the longest window fills
     for block in blocks:
@@ -55,22 +55,31 @@ def hold_out(recipe: Recipe, signals: Sequence[Signal], rows: Floats, filled: Fl
 def calibrate(held: HeldOut, signals: Sequence[Signal], unscreened_tails: Floats) -> Calibration:
     scales = drift_scales(held.trace)
     blend, surprises = _blend(held)
-    noise = held.trace[:, ev.NOISE]
+    noise, surprise = held.trace[:, ev.NOISE], np.abs(np.nan_to_num(held.trace[:, ev.SURPRISE]))
     levels = held.distances - (centre := float(np.median(held.distances)))
     smoothed = smooth(levels, ev.PROCESS_RATE)
-    process_tails = np.clip(_tails(smoothed), 0.05, 4 * max(np.quantile(smoothed, 0.9), 0.05))
+    process_tails = np.clip(_tails(smoothed), 0.05, 4 * max(float(np.quantile(smoothed, 0.9)), 0.05))
     return Calibration(
         blend=blend,
         interval=_INTERVAL_MARGIN * np.array([np.quantile(each, 0.95) if len(each) else 2 for each in surprises]),
         drift_scales=scales,
+        independent_rows=_independent_rows(held.trace, signals),
         drift_tails=np.maximum(shared_tails(held.trace, signals), unscreened_tails),
         own_drift_tails=_tails(np.abs(held.trace[:, : len(scales)]) / scales),
         noise_centres=np.maximum(np.median(noise, axis=0), 0.1),
         noise_tails=_tails(noise),
-        spike_tails=_tails(np.abs(np.nan_to_num(held.trace[:, ev.SURPRISE]))),
+        spike_tails=_tails(surprise),
         process_centre=centre,
         process_tails=process_tails,
     )
+
+
+def _independent_rows(trace: Floats, signals: Sequence[Signal]) -> float:
+    """A history that is short beside the plant's slowest movement has not shown how far any signal can stray."""
+    longest, single = (usual_level(np.abs(np.nan_to_num(trace[:, measure]))) for measure in (2, ev.SURPRISE))
+    roles = np.array([signal.role for signal in signals])
+    correlations = np.where(roles == Role.WANDERING, ev.MEMORY, (longest / single) ** 2)[roles != Role.CONTEXT]
+    return len(trace) / float(np.clip(correlations.max(initial=1), 1, ev.MEMORY))
 
 
 def drift_scales(trace: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from smorn.core.arrays import Flags, Floats, Integers
+from smorn.core.arrays import Flags, Floats, Integers, any_in_row
 from smorn.estimators import classical
 from smorn.estimators.mixture import fit_mixture
 from smorn.estimators.network_bank import fit_bank
@@ -53,7 +53,7 @@ def completed(rows: Floats, floors: Floats, seed: int) -> tuple[Floats, Flags]:
     estimate would make the signal seem better predicted than it is.
     """
     gaps, rng = np.isnan(rows), np.random.default_rng(seed)
-    whole, filled = ~gaps.any(axis=1), np.nan_to_num(rows)
+    whole, filled = ~any_in_row(gaps), np.nan_to_num(rows)
     if whole.mean() >= _ENOUGH_COMPLETE:
         return filled, whole
     basis = filled[whole] if whole.sum() > 10 * rows.shape[1] else filled

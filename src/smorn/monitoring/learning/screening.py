@@ -11,13 +11,14 @@ from smorn.monitoring.watching.readings import SENTINELS
 
 _WILD_SPANS, _ABSURD_SPANS = 10, 1000
 _SHORTEST_FREEZE = 10
+_HABIT = 4  # what happens so many separate times is how the signal behaves, and no failure
 _SUSPECT_DRIFT, _SUSPECT_SPIKE = 5.0, 8.0  # in 90% quantiles of the evidence
 
 
 def sentinels(values: Floats) -> Flags:
     """Codes for no reading, and lone values far beyond all others."""
     coded = np.zeros(len(values), bool)
-    for sentinel in SENTINELS[(SENTINELS - 1 < np.nanmax(values)) & (SENTINELS + 1 > np.nanmin(values))]:
+    for sentinel in SENTINELS[(np.nanmax(values) > SENTINELS - 1) & (np.nanmin(values) < SENTINELS + 1)]:
         coded |= np.abs(values - sentinel) < 1e-3
     if not len(rest := values[~coded & ~np.isnan(values)]):
         return coded & (values[coded][0] < 0)
@@ -45,6 +46,8 @@ def repeats(values: Floats) -> Repeats:
     frozen = np.zeros(len(values), bool)
     returning = [level for level in np.unique(levels[long]) if np.sum((levels == level) & (lengths > 2)) > 1]
     resting = np.isin(levels, returning)
+    if np.sum(long & ~resting) >= _HABIT:
+        long &= resting | (lengths > 5 * np.median(lengths[long & ~resting]))
     if lengths[long & ~resting].sum() > len(rows) / 2:  # standing still is what it does
         return Repeats(frozen, 0, ())
     frozen[rows] = np.repeat(long & ~resting, lengths)
@@ -54,15 +57,20 @@ def repeats(values: Floats) -> Repeats:
 
 def disagreements(trace: Floats) -> Flags:
     """Rows x signals at which one signal, on held-out rows, disagrees with the rest far more than it ever should."""
-    suspect = np.zeros(trace[:, 0].shape, bool)
-    for measure, window, limit in (1, ev.WINDOWS[1], _SUSPECT_DRIFT), (ev.SURPRISE, 1, _SUSPECT_SPIKE):
-        evidence = np.abs(np.nan_to_num(trace[:, measure]))
-        usual = np.maximum(usual_level(evidence), 1.0)
-        loudest = (evidence > limit * usual) & (evidence > 0.5 * evidence.max(axis=1, keepdims=True))
-        count = np.cumsum(loudest[::-1], axis=0)
-        count[window:] -= count[:-window].copy()
-        suspect |= count[::-1] > 0
-    return suspect
+    stretches = _loudest(trace[:, 1], _SUSPECT_DRIFT)
+    count = np.cumsum(stretches[::-1].astype(int), axis=0)
+    count[ev.WINDOWS[1] :] -= count[: -ev.WINDOWS[1]].copy()
+    stretches = count[::-1] > 0  # the rows of each loud window
+    spikes = _loudest(trace[:, ev.SURPRISE], _SUSPECT_SPIKE)
+    lasting = [[run for run in runs(column) if len(run) > ev.LONGEST_SPIKE] for column in (stretches | spikes).T]
+    habits = [np.sum(np.diff([run.start for run in each]) > ev.MEMORY) + 1 >= _HABIT for each in lasting]
+    return (stretches | spikes) & ~np.array(habits)
+
+
+def _loudest(trace: Floats, limit: float) -> Flags:
+    evidence = np.abs(np.nan_to_num(trace))
+    usual = np.maximum(usual_level(evidence), 1.0)
+    return (evidence > limit * usual) & (evidence > 0.5 * evidence.max(axis=1, keepdims=True))
 
 
 def usual_level(evidence: Floats) -> Floats:

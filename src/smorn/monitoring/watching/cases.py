@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from smorn.monitoring.events import Kind
+from smorn.monitoring.watching.evidence import MEMORY
 
 LINGER = {"spike": 12, "frozen": 24, "noisy": 48, "drift": 48}
 """A fault that returns within so many rows is the same one."""
@@ -20,13 +21,15 @@ class Case:
     """None while it is too small to report."""
     last: int = 0
     released: int | None = None
+    faded: bool = False
+    """Whether it sank under its limit, rather than ended. It may then well return."""
     size: float = 0.0
     uncertainty: float = 0.0
     """Half the size's 95% interval."""
     alternatives: tuple[int, ...] = ()
 
     def is_over(self, row: int) -> bool:
-        return self.released is not None and row > self.released + LINGER[self.kind]
+        return self.released is not None and row > self.released + (MEMORY if self.faded else LINGER[self.kind])
 
     def becomes(self, kind: Kind) -> None:
         """A spike tells less than any other kind, and a freeze more."""

@@ -15,21 +15,23 @@ WINDOWS = (12, 48, 200)
 MEMORY = WINDOWS[-1]
 NOISE, SURPRISE, RESIDUAL, WEIGHT, TRACED = 3, 4, 5, 6, 7  # what a trace holds per signal, after the windows
 PROCESS_RATE, _PROCESS_QUICK_RATE, PROCESS_CAP = 0.1, 0.3, 4.0
+_RECOVERED = 0.25  # the share of the limit below which a process anomaly is over
 _NOISE_RATE = 1 / 24
 _SOFT_LIMIT = 3.0  # in standard deviations: a larger residual adds little more evidence
 _EXTRAPOLATION_ERROR = 0.05  # per unit by which the plant is beyond its training range, if it were linear
-_AGREEING = 4.0
+_AGREEING, _UNSUPPORTED = 4.0, 2.0
 SPRT_SHIFT = 2.0  # the shift that Wald's test looks for, in standard deviations
 _ENOUGH_DOUBT, LONGEST_SPIKE = 8.0, 3
+FADED = 0.9  # a drift is let go when its evidence falls below this share of the limit
 
 # What a signal is held for, and why the gathering stopped.
 FREE, SPIKE, DRIFT, NOISY, CONDEMNED = range(5)
-DONE, CONDEMN, RELEASE, SETTLE, REPORT, OUTLIER, SUSPECT, RECOVERED = range(8)
+DONE, CONDEMN, RELEASE, FADE, SETTLE, REPORT, OUTLIER, SUSPECT, RECOVERED = range(9)
 CALM, SUDDEN, SLOW = range(3)  # the kinds of process anomaly
 
 # The rows of `per_signal` and `held`, and the entries of `plant`.
 LAST_SURPRISE, NOISE_LEVEL, _LAST_SCORE, _SPRT_UP, _SPRT_DOWN = range(5)
-HELD_FOR, SIZE, MASS, KEPT_SIZE, KEPT_MASS, DOUBT, SINCE, LAST_BAD, LEAST_SIZE, REPORT_AT = range(10)
+HELD_FOR, SIZE, MASS, KEPT_SIZE, KEPT_MASS, DOUBT, SINCE, LAST_BAD, FADED_AT, REPORT_AT = range(10)
 ROW, LEVEL, QUICK_LEVEL, ANOMALY, QUIET_UNTIL, HAS_LAST = range(6)
 
 
@@ -46,15 +48,16 @@ class Limits(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    recent: Floats  # 2 x MEMORY x signals: w r and w, in a ring
-    sums: Floats  # 2 x windows x signals: the same, summed
+    recent: Floats  # 3 x MEMORY x signals: w r, w and 1 for each reading, in a ring
+    sums: Floats  # 3 x windows x signals: the same, summed
+    drift: Floats  # windows x signals, with the sign of the drift
     per_signal: Floats
     plant: Floats
 
 
 def no_evidence(limits: Limits, row: int = 0) -> Evidence:
     signals = len(limits.spike)
-    shapes = (2, MEMORY, signals), (2, len(WINDOWS), signals), (5, signals), (6,)
+    shapes = (3, MEMORY, signals), (3, len(WINDOWS), signals), (len(WINDOWS), signals), (5, signals), (6,)
     evidence = Evidence(*map(np.zeros, shapes))
     evidence.per_signal[LAST_SURPRISE], evidence.per_signal[NOISE_LEVEL] = np.nan, limits.noise_centres
     evidence.plant[ROW] = row
@@ -65,15 +68,15 @@ def nothing_held(signals: int) -> Floats:
     return np.zeros((10, signals))
 
 
-def drift_evidence(evidence: Evidence) -> Floats:
-    """Windows x signals, with the sign of the drift."""
-    return evidence.sums[0] / np.sqrt(np.maximum(evidence.sums[1], 1e-9))
+def clear_signal(evidence: Evidence, limits: Limits, signal: int) -> None:
+    evidence.recent[..., signal] = evidence.sums[..., signal] = evidence.drift[:, signal] = 0
+    evidence.per_signal[[_SPRT_UP, _SPRT_DOWN, NOISE_LEVEL], signal] = 0, 0, limits.noise_centres[signal]
 
 
 def drift_ratios(evidence: Evidence, limits: Limits) -> Floats:
     """Windows x signals: the evidence as a share of its limit."""
     wald = evidence.per_signal[[_SPRT_UP, _SPRT_DOWN]].max(axis=0) / limits.sprt[1]
-    ratios = np.abs(drift_evidence(evidence)) / limits.drift
+    ratios = np.abs(evidence.drift) / limits.drift
     ratios[0] = np.maximum(ratios[0], wald)
     return ratios
 
@@ -86,6 +89,7 @@ def gather(
     variance: Floats,
     linear: Floats,
     scores: Floats,
+    support: Floats,
     ranges: Floats,
     dynamics: Floats,
     limits: Limits,
@@ -101,7 +105,7 @@ def gather(
     Fills ``tolerances`` (what extrapolation may explain), ``per_row`` (the excursion beyond the training range, and
     the log distance of the innovations) and, if it has any rows, ``trace``.
     """
-    recent, sums, own, plant = evidence
+    recent, sums, drift, own, plant = evidence
     drift_limits, noise_limits, spike_limits, sprt, correlation = (
         limits.drift, limits.noise, limits.spike, limits.sprt, limits.correlation
     )  # fmt: skip
@@ -118,6 +122,8 @@ def gather(
         for j in range(signals):
             bend = min(2 * excursion, 1.0) * abs(linear[t, j] - mean[t, j])
             tolerance = tolerances[t, j] = _EXTRAPOLATION_ERROR * excursion + bend
+            if support[t, j] < 0.5:  # without its partners, a signal's own slow movement would look like a drift
+                tolerance += _UNSUPPORTED * np.sqrt(variance[t, j] * (1 - 2 * support[t, j]))
             whole = measured[t, j] - mean[t, j]
             residuals[j] = whole - min(max(whole, -tolerance), tolerance)
             surprises[j] = residuals[j] / np.sqrt(variance[t, j])
@@ -132,15 +138,18 @@ def gather(
                 state = held[HELD_FOR, j]
                 if verdicts[t, j] and (state != CONDEMNED or verdicts[t, j] > held[DOUBT, j]):
                     return t, CONDEMN, j
+                ratio = 0.0
+                for w in range(len(WINDOWS)):
+                    ratio = max(ratio, abs(drift[w, j]) / drift_limits[w, j])
                 if state == FREE:
                     if abs(surprises[j]) > spike_limits[j] * (2 if plant[ANOMALY] else 1):
                         outlier = j
-                    for w in range(len(WINDOWS)):
-                        excess = sums[0, w, j] ** 2 / (drift_limits[w, j] ** 2 * max(sums[1, w, j], 1e-9))
-                        slow_calm &= excess < 0.7
-                        if excess > 1:
-                            suspicious = j
-                    if own[NOISE_LEVEL, j] > noise_limits[j] or max(own[_SPRT_UP, j], own[_SPRT_DOWN, j]) > sprt[1, j]:
+                    slow_calm &= ratio < FADED
+                    if (
+                        ratio > 1
+                        or own[NOISE_LEVEL, j] > noise_limits[j]
+                        or max(own[_SPRT_UP, j], own[_SPRT_DOWN, j]) > sprt[1, j]
+                    ):
                         suspicious = j
                 elif not np.isnan(measured[t, j]):
                     if state == CONDEMNED:
@@ -150,9 +159,11 @@ def gather(
                     elif state == NOISY:
                         over = own[NOISE_LEVEL, j] < (noise_centres[j] + noise_limits[j]) / 2
                     else:
-                        over = held[DOUBT, j] > _ENOUGH_DOUBT or abs(held[SIZE, j]) < held[LEAST_SIZE, j]
+                        over = held[DOUBT, j] > _ENOUGH_DOUBT
                     if over:
                         return t, RELEASE, j
+                    if state == DRIFT and ratio < held[FADED_AT, j] and sums[2, -1, j] > FADED * MEMORY:
+                        return t, FADE, j
                     if state == SPIKE and plant[ROW] - held[SINCE, j] >= LONGEST_SPIKE:
                         return t, SETTLE, j
                     if 0 < held[REPORT_AT, j] <= abs(held[SIZE, j]):
@@ -160,7 +171,7 @@ def gather(
             if outlier >= 0 and listening:
                 return t, OUTLIER, outlier
             if plant[ANOMALY]:
-                if plant[QUICK_LEVEL] < 0.5 and (slow_calm or not lingering):
+                if plant[QUICK_LEVEL] < _RECOVERED and (slow_calm or not lingering):
                     return t, RECOVERED, -1
             elif listening and (suspicious >= 0 or plant[LEVEL] > 1):
                 return t, SUSPECT, suspicious
@@ -170,7 +181,7 @@ def gather(
         for j in range(signals):
             residual, surprise, weight, pull = residuals[j], surprises[j], 0.0, 0.0
             if not np.isnan(surprise):
-                if held[HELD_FOR, j] == FREE:
+                if held[HELD_FOR, j] != SPIKE and not verdicts[t, j]:
                     weight = 1 / (variance[t, j] * np.sqrt(1 + (surprise / _SOFT_LIMIT) ** 2))
                     pull = weight * residual
                     for side, sign in (_SPRT_UP, 1), (_SPRT_DOWN, -1):
@@ -187,11 +198,12 @@ def gather(
                 old = slot - WINDOWS[w]
                 sums[0, w, j] += pull - recent[0, old, j]
                 sums[1, w, j] += weight - recent[1, old, j]
-                if sums[1, w, j] < 1e-6:  # the window is empty, but for rounding
-                    sums[0, w, j] = sums[1, w, j] = 0.0
+                sums[2, w, j] += (weight > 0) - recent[2, old, j]
+                # Readings that a window lacks count as agreeing: its limit was learned on full windows.
+                drift[w, j] = sums[0, w, j] * np.sqrt(sums[2, w, j] / (WINDOWS[w] * max(sums[1, w, j], 1e-9)))
                 if len(trace):
-                    trace[t, w, j] = sums[0, w, j] / np.sqrt(max(sums[1, w, j], 1e-9))
-            recent[0, slot, j], recent[1, slot, j] = pull, weight
+                    trace[t, w, j] = drift[w, j]
+            recent[0, slot, j], recent[1, slot, j], recent[2, slot, j] = pull, weight, weight > 0
             if len(trace):
                 trace[t, NOISE, j], trace[t, SURPRISE, j] = own[NOISE_LEVEL, j], surprise
                 trace[t, RESIDUAL, j], trace[t, WEIGHT, j] = measured[t, j] - mean[t, j], 1 / variance[t, j]
@@ -224,10 +236,11 @@ def _follow(
     The doubt is a CUSUM of the log likelihood of no fault against one of the size that was last believed in.
     """
     state, size = held[HELD_FOR, j], held[SIZE, j]
+    momentary = state in (SPIKE, CONDEMNED)
     if state == SPIKE and abs(whole) < abs(size):
         whole = size  # a spike's size is its peak
     reach = _SOFT_LIMIT * np.sqrt(variance) + abs(size) / 4
-    if state == SPIKE or state == CONDEMNED:
+    if momentary:
         held[SIZE, j], held[MASS, j] = whole, 1 / variance
     else:
         # A large fault is measured well by few rows, and may be growing.
@@ -239,8 +252,9 @@ def _follow(
         else:
             held[SIZE, j] += share * min(max(whole - size, -reach), reach)
     if state == DRIFT:
-        kept = held[KEPT_SIZE, j]
+        plain = 2 * _SOFT_LIMIT * np.sqrt(variance * max(correlation / 4, 1.0))  # half of it is still a fault
+        kept = min(max(held[KEPT_SIZE, j], -plain), plain)
         against = kept * (kept / 2 - residual) / (variance * correlation)
         held[DOUBT, j] = max(held[DOUBT, j] + min(max(against, -_ENOUGH_DOUBT), _ENOUGH_DOUBT / 2.5), 0.0)
-    if (state == NOISY and rough) or (state == DRIFT and not held[DOUBT, j]) or state == SPIKE or state == CONDEMNED:
+    if (state == NOISY and rough) or (state == DRIFT and not held[DOUBT, j]) or momentary:
         held[KEPT_SIZE, j], held[KEPT_MASS, j], held[LAST_BAD, j] = held[SIZE, j], held[MASS, j], row

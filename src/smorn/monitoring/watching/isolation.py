@@ -16,6 +16,7 @@ from smorn.monitoring.watching.replay import Replay, replay
 
 _RIVALS = 3  # suspects tried for each fault
 _EXPLAINED = 0.7  # a suspect explains another's evidence if it takes it below this share
+_BACKED = 0.45  # less than half: two of three twins that drift together still leave each other half
 _NOTABLE = 0.5  # the share of its limit that a suspect's own evidence needs if only the process limit was crossed
 _INDISTINCT = 0.9  # a rival with this share of the evidence, and which also explains it, cannot be ruled out
 
@@ -32,6 +33,8 @@ class Verdict:
     faults: list[Fault] = field(default_factory=list)
     after: Replay | None = None
     """The recent rows without the faulty signals, or None if these do not explain them."""
+    joint: bool = False
+    """Whether the faulty signals agree with each other, so that it is their part of the process that has changed."""
     widespread: bool = False
     """Whether more signals are over their limits than may be blamed."""
 
@@ -60,13 +63,21 @@ class Inquiry:
             if len(blamed) >= room or ratios.max() < _NOTABLE:
                 return Verdict(widespread=bool(ratios.max() > 1))
             fault, verdict.after = self._best_suspect(strengths, ratios, blamed)
+            verdict.joint |= bool(blamed or self.held.any()) and self.is_backed(fault, verdict.after)
             verdict.faults.append(fault)
             evidence = verdict.after.evidence
+
+    def is_backed(self, fault: Fault, after: Replay) -> bool:
+        """Whether the other signals that were left out vouch for this one. Two that agree point to the process."""
+        onset = onset_of_drift(after.trace[:, :, fault.signal])
+        alone = replay(self.knowledge, self.limits, self.rows[onset:], np.arange(len(self.held)) == fault.signal)
+        without, together = (seen.trace[-len(alone.trace) :, ev.RESIDUAL, fault.signal] for seen in (after, alone))
+        return bool(abs(np.nansum(together)) < _BACKED * abs(np.nansum(without)))
 
     def _measures(self, evidence: ev.Evidence, blamed: list[int]) -> tuple[Floats, Floats]:
         """The drift windows and the noise, x signals: as they compare between signals, and over their limits."""
         limits, noise = self.limits, evidence.per_signal[ev.NOISE_LEVEL]
-        strengths = np.vstack([np.abs(ev.drift_evidence(evidence)), noise])
+        strengths = np.vstack([np.abs(evidence.drift), noise])
         excess = (noise - limits.noise_centres) / (limits.noise - limits.noise_centres)
         ratios = np.vstack([ev.drift_ratios(evidence, limits), excess])
         blameless = np.vstack([np.isinf(limits.drift) & np.isinf(limits.sprt[1]), np.isinf(limits.noise)]) | self.held
@@ -108,6 +119,10 @@ def outliers(knowledge: Knowledge, limits: ev.Limits, row: Floats, held: Flags, 
             return []
         signal = int(surprises.argmax())
         rivals = np.flatnonzero(surprises > _INDISTINCT * surprises[signal])
+        if left_out.any():
+            together = replay(knowledge, limits, row, np.zeros_like(held)).trace[0, ev.RESIDUAL, signal]
+            if abs(together) < _EXPLAINED * abs(seen.trace[0, ev.RESIDUAL, signal]):  # one row cannot settle this
+                return []
         left_out[signal] = True
         if len(rivals) > 1:  # one that shrinks without the first was the same disagreement, seen from its other side
             left = np.abs(replay(knowledge, limits, row, left_out).trace[0, ev.SURPRISE])

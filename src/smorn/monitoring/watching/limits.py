@@ -6,10 +6,10 @@ leave the monitor deaf.
 """
 
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from smorn.core.arrays import Floats
 from smorn.monitoring.panel import TAIL_SHARES, Calibration
@@ -20,23 +20,27 @@ Test = Literal["windows", "sprt"]
 GAUSSIAN_90 = 1.645
 # Residuals grow after the training period. The short windows only have to catch large faults soon, and get more.
 _DRIFT_MARGINS = np.array([1.5, 1.25, 1.05])
-_SHARED_WIDENING, _OWN_WIDENING = 1.35, 2.5
-_PROCESS_MARGIN = 1.3
-_LEAST_NOISE, _LEAST_SPIKE = 1.5, 7.0  # the first is the square root of a ratio of standard deviations
+_SHARED_WIDENING, _OWN_MARGIN, _FEWEST_DEGREES = 1.5, 1.1, 3
+_PROCESS_MARGIN, _RARE_MARGIN = 2.0, 1.6
+_LEAST_NOISE, _LEAST_SPIKE = 1.6, 7.0  # the first is the square root of a ratio of standard deviations
 _SPRT_MISS_RATE = 0.1
 
 
 def limits_for(calibration: Calibration, signals: Sequence[Signal], false_alarms: float, test: Test) -> Limits:
     """``false_alarms`` is the share of healthy rows in alarm that this panel may spend."""
     count = max(sum(signal.can_drift for signal in signals), 1)
-    gaussian = NormalDist().inv_cdf(1 - false_alarms / 4 / count) / GAUSSIAN_90
+    chance = 1 - false_alarms / 4 / count
+    gaussian = ndtri(chance) / GAUSSIAN_90
     shared = np.clip(_tail(calibration.drift_tails, false_alarms), gaussian, _SHARED_WIDENING * gaussian)
-    own = np.minimum(_tail(calibration.own_drift_tails, false_alarms / 4), _OWN_WIDENING * gaussian)
-    drift = np.maximum((_DRIFT_MARGINS * shared)[:, None], own) * calibration.drift_scales
+    student = stdtrit(max(calibration.independent_rows - 1, _FEWEST_DEGREES), chance) / GAUSSIAN_90
+    own = _OWN_MARGIN * _tail(calibration.own_drift_tails, false_alarms / 10)
+    drift = np.maximum((_DRIFT_MARGINS * np.maximum(shared, student))[:, None], own) * calibration.drift_scales
 
     centres, rare = calibration.noise_centres, false_alarms / 10
-    noise = centres + np.maximum(1.3 * (_tail(calibration.noise_tails, rare) - centres), (_LEAST_NOISE - 1) * centres)
-    spike = np.maximum(1.5 * _tail(calibration.spike_tails, rare), _LEAST_SPIKE * calibration.interval / 1.96)
+    noise = centres + np.maximum(
+        _RARE_MARGIN * (_tail(calibration.noise_tails, rare) - centres), (_LEAST_NOISE - 1) * centres
+    )
+    spike = np.maximum(_RARE_MARGIN * _tail(calibration.spike_tails, rare), _LEAST_SPIKE * calibration.interval / 1.96)
     correlation = (calibration.drift_scales[1] / GAUSSIAN_90) ** 2
 
     sprt = np.full((2, len(signals)), np.inf)

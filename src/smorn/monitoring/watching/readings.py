@@ -13,6 +13,7 @@ SENTINELS = np.array([999, 999.25, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 3
 SENTINELS = np.concatenate([-SENTINELS, SENTINELS, [-273.15, -273.2, -459.67]])
 """What loggers write for no reading, and absolute zero. Each counts only far outside a signal's range."""
 _IMPOSSIBLE_SPANS = 1000.0
+_NEAR_ZERO = 1e-3  # of the span. What is switched off rests there; a sensor that fails to it shows as a drift.
 
 
 class Readings:
@@ -69,7 +70,7 @@ def _take(
                 if impossible:
                     verdicts[t, j], standard[t, j] = IMPOSSIBLE, min(max(standard[t, j], -1e100), 1e100)
                     continue
-            if 0 < facts[j, 4] <= memory[j, 1]:
+            if 0 < facts[j, 4] <= memory[j, 1] and abs(value) > _NEAR_ZERO * (high - low):
                 verdicts[t, j] = FROZEN
                 for k in range(resting.shape[1]):
                     if value == resting[j, k]:

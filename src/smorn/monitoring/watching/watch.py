@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smorn.core.arrays import Flags, Floats, Integers
+from smorn.estimators.estimate import Estimate
 from smorn.monitoring.events import Kind
 from smorn.monitoring.panel import Panel
 from smorn.monitoring.signals import Signal
@@ -17,11 +18,11 @@ from smorn.monitoring.watching import evidence as ev
 from smorn.monitoring.watching import isolation, readings
 from smorn.monitoring.watching.cases import Anomaly, Case
 from smorn.monitoring.watching.limits import GAUSSIAN_90
+from smorn.monitoring.watching.replay import Replay
 
 _SHORTEST_BLOCK, _LONGEST_BLOCK = 32, 512
 _AT_ONCE, _LATELY = 2, 3  # more sensors than this failing together, or within the memory, is a process anomaly
 _PAUSE = 4  # rows to wait for more evidence
-_RELEASE_SHARE = 0.6  # of the smallest drift that the longest window would name
 _NO_TRACE = np.empty((0, 0, 0))
 
 
@@ -63,30 +64,36 @@ class Watch:
 
     def judge(self, rows: Floats, verdicts: Integers) -> Judged:
         count, knowledge = len(rows), self._panel.knowledge
-        judged = Judged(*np.empty((2, *rows.shape)), np.empty(rows.shape, bool), np.empty(count, bool), np.empty(count))
-        done, block = 0, _SHORTEST_BLOCK
+        tables = np.empty(rows.shape), np.empty(rows.shape), np.empty(rows.shape, bool)
+        judged, done, block = Judged(*tables, np.empty(count, bool), np.empty(count)), 0, _SHORTEST_BLOCK
         while done < count:
-            part, held = slice(done, done + block), self._held[ev.HELD_FOR] != ev.FREE
-            usable = np.where(held | (verdicts[part] != readings.SOUND), np.nan, rows[part])
+            ahead, ahead_verdicts = rows[done : done + block], verdicts[done : done + block]
+            sound = np.where(ahead_verdicts, np.nan, ahead)
+            usable = np.where(self._held[ev.HELD_FOR], np.nan, sound)
             estimate = knowledge.estimator.estimate(usable)
             tolerances, per_row = np.empty_like(usable), np.empty((2, len(usable)))
             state = knowledge.ranges, knowledge.dynamics, self._limits, self._evidence, self._held
             taken, why, signal = ev.gather(
-                rows[part], verdicts[part], *estimate, *state, True, tolerances, per_row, _NO_TRACE
+                ahead, ahead_verdicts, *estimate, *state, True, tolerances, per_row, _NO_TRACE
             )
             if taken:
-                part = slice(done, done + taken)
+                part, estimate = slice(done, done + taken), Estimate(*(each[:taken] for each in estimate))
                 familiar = per_row[0, :taken, None] <= 0  # networks do not extrapolate
-                blended = self._panel.blended(usable[:taken], estimate._make(each[:taken] for each in estimate))
-                judged.estimates[part] = np.where(familiar, blended, estimate.mean[:taken])
-                spread = self._panel.calibration.interval * np.sqrt(estimate.variance[:taken])
-                judged.half_widths[part] = spread + tolerances[:taken]
-                judged.faulty[part] = held & (self._held[ev.REPORT_AT] == 0) & ~np.isnan(rows[part])
-                judged.anomalous[part], judged.excursions[part] = self._evidence.plant[ev.ANOMALY], per_row[0, :taken]
-                kept = np.where(verdicts[part][-ev.MEMORY :], np.nan, rows[part][-ev.MEMORY :])
-                self._recent = np.concatenate([self._recent, kept])[-ev.MEMORY :]
+                judged.estimates[part] = np.where(
+                    familiar, self._panel.blended(usable[:taken], estimate), estimate.mean
+                )
+                judged.half_widths[part] = (
+                    self._panel.calibration.interval * np.sqrt(estimate.variance) + tolerances[:taken]
+                )
+                reported = (self._held[ev.HELD_FOR] != ev.FREE) & (self._held[ev.REPORT_AT] == 0)
+                judged.faulty[part] = reported & ~np.isnan(rows[part])
+                judged.anomalous[part] = self._evidence.plant[ev.ANOMALY] or np.inf in self._held[ev.REPORT_AT]
+                judged.excursions[part] = per_row[0, :taken]
+                self._recent = np.concatenate([self._recent, sound[:taken]])[-ev.MEMORY :]
                 done += taken
-            block = min(2 * block, _LONGEST_BLOCK) if why == ev.DONE else 4 if why == ev.OUTLIER else _SHORTEST_BLOCK
+            block = (
+                min(2 * block, _LONGEST_BLOCK) if why == ev.DONE else _PAUSE if why == ev.OUTLIER else _SHORTEST_BLOCK
+            )
             if why != ev.DONE:
                 self._decide(why, signal, rows[done : done + 1], verdicts[done])
         for case in self.cases:
@@ -100,10 +107,14 @@ class Watch:
                 self._condemn(signal, int(verdicts[signal]))
             case ev.RELEASE:
                 self._release(signal)
+            case ev.FADE:
+                self._release(signal, forget=False)
             case ev.SETTLE:
-                trace = self._inquiry().without().trace[-ev.LONGEST_SPIKE :, ev.RESIDUAL, signal]
+                seen = self._inquiry().without()
+                trace = seen.trace[-ev.LONGEST_SPIKE :, ev.RESIDUAL, signal]
                 fault = isolation.Fault(signal, bool(np.nanmin(trace, initial=0) < 0 < np.nanmax(trace, initial=0)))
-                self._hold_lasting(fault, self._inquiry().without(), self._latest[signal].start)
+                self._adopt(seen.evidence)
+                self._report_if_large(self._hold_lasting(fault, seen, self._latest[signal].start))
             case ev.REPORT:
                 self._report(self._latest[signal])
             case ev.OUTLIER:
@@ -141,10 +152,13 @@ class Watch:
         inquiry, plant = self._inquiry(), self._evidence.plant
         lately = [case for case in self._latest.values() if self._is_fresh(case)]
         verdict = inquiry.explain(self._evidence, min(_AT_ONCE, _LATELY - len(lately)))
-        if verdict.after is not None:
+        if verdict.after is not None and verdict.joint:
+            self._adopt(verdict.after.evidence)
+            self._open_joint_anomaly(verdict.faults, lately, verdict.after)
+        elif verdict.after is not None:
             self._adopt(verdict.after.evidence)
             for fault in verdict.faults:
-                self._hold_lasting(fault, verdict.after)
+                self._report_if_large(self._hold_lasting(fault, verdict.after))
         elif plant[ev.LEVEL] > 1 or verdict.widespread:
             for case in lately:  # these were its first signs
                 self._release(case.signal, forget=False)
@@ -154,7 +168,18 @@ class Watch:
 
     def _is_fresh(self, case: Case) -> bool:
         state, since = self._held[[ev.HELD_FOR, ev.SINCE], case.signal]
-        return state in (ev.DRIFT, ev.NOISY) and self._row - since < ev.WINDOWS[1]
+        return state in (ev.SPIKE, ev.DRIFT, ev.NOISY) and self._row - since < ev.WINDOWS[1]
+
+    def _open_joint_anomaly(self, faults: list[isolation.Fault], lately: list[Case], seen: Replay) -> None:
+        """Signals that agree with each other are left out like faulty ones, but the process is blamed."""
+        signals = [*(case.signal for case in lately), *(fault.signal for fault in faults)]
+        for case in lately:
+            self._release(case.signal, forget=False)
+        for signal in signals:
+            self._latest.pop(signal, None)
+        cases = [self._hold_lasting(isolation.Fault(signal, False), seen) for signal in signals]
+        self._held[ev.REPORT_AT, signals] = np.inf
+        self.anomalies.append(Anomaly(min(case.start for case in cases), self._row, tuple(signals)))
 
     def _open_anomaly(self, kind: int) -> None:
         seen, limits = self._inquiry().without(), self._limits
@@ -174,7 +199,7 @@ class Watch:
         evidence.plant[ev.ANOMALY] = self._evidence.plant[ev.ANOMALY]
         self._evidence = evidence
 
-    def _hold_lasting(self, fault: isolation.Fault, seen: isolation.Replay, start: int | None = None) -> None:
+    def _hold_lasting(self, fault: isolation.Fault, seen: Replay, start: int | None = None) -> Case:
         signal, limits = fault.signal, self._limits
         trace = seen.trace[:, :, signal]
         noisy = fault.noisy or not self._signals[signal].can_drift
@@ -187,16 +212,13 @@ class Watch:
         start = self._row - len(trace) + onset if start is None else start
         case = self._hold(signal, ev.NOISY if noisy else ev.DRIFT, "noisy" if noisy else "drift", start)
         case.alternatives = fault.alternatives or case.alternatives
-        smallest = (
-            2.5 * self._panel.calibration.drift_scales[-1, signal] / np.sqrt(ev.MEMORY * trace[:, ev.WEIGHT].mean())
-        )
         held = self._held[:, signal]
         held[[ev.SIZE, ev.KEPT_SIZE]], held[[ev.MASS, ev.KEPT_MASS]] = size, mass
-        held[ev.LEAST_SIZE] = _RELEASE_SHARE * min(smallest, abs(size))
+        held[ev.FADED_AT] = ev.FADED * min(np.max(np.abs(self._evidence.drift[:, signal]) / limits.drift[:, signal]), 1)
         if noisy:
             levels = self._evidence.per_signal[ev.NOISE_LEVEL]
             levels[signal] = max(levels[signal], limits.noise[signal])
-        self._report_if_large(case)
+        return case
 
     def _hold(self, signal: int, state: int, kind: Kind, start: int) -> Case:
         """Leave the signal out of the estimates, under its last case if that is not over."""
@@ -227,12 +249,12 @@ class Watch:
     def _release(self, signal: int, *, forget: bool = True) -> None:
         case, (state, since) = self._latest[signal], self._held[[ev.HELD_FOR, ev.SINCE], signal]
         self._measure(case)
-        case.released = self._row
+        case.released, case.faded = self._row, not forget
         if forget:  # its faulty readings must not count against it, or against others, when rows are replayed
             rows = self._row - int(since if state == ev.SPIKE or case.kind == "spike" else case.start)
             self._recent[max(len(self._recent) - rows, 0) :, signal] = np.nan
-        if state != ev.SPIKE:
-            self._evidence.per_signal[ev.NOISE_LEVEL, signal] = self._limits.noise_centres[signal]
+            if state != ev.SPIKE:
+                ev.clear_signal(self._evidence, self._limits, signal)
         self._held[:, signal] = 0
 
     def _measure(self, case: Case) -> None:

@@ -1,0 +1,84 @@
+"""Model files: safetensors, with the model's structure as JSON in the metadata. Opening one runs no code."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save as to_bytes
+
+from smorn.core.errors import InputError
+from smorn.core.version import VERSION
+from smorn.files.output import check_file, write_file
+from smorn.monitoring.model import Model
+
+FORMAT = 1
+_KEY = "smorn_model"
+
+
+class _Envelope(msgspec.Struct):
+    format: int
+    written_by: str = ""
+    sha256: str = ""
+    model: msgspec.Raw = msgspec.Raw(b"null")
+
+
+def save(model: Model, path: str | PathLike[str]) -> None:
+    """Write a model. An existing file is replaced only if it is a smorn model."""
+    arrays: dict[str, NDArray[Any]] = {}
+
+    def put(array: Any) -> object:
+        if isinstance(array, np.generic):
+            return array.item()
+        arrays[name := str(len(arrays))] = np.ascontiguousarray(array)
+        return name
+
+    structure = msgspec.json.encode(model, enc_hook=put)
+    envelope = _Envelope(FORMAT, VERSION, _digest(structure, arrays), msgspec.Raw(structure))
+    write_file(Path(path), to_bytes(arrays, {_KEY: msgspec.json.encode(envelope).decode()}), _is_model)
+
+
+def check_destination(path: Path) -> None:
+    check_file(path, _is_model)
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Read a model that ``save`` wrote."""
+    try:
+        with Path(path).open("rb") as file:
+            if not _is_model(file.read(4096)):
+                raise InputError(f"{path} is no smorn model. 'smorn fit' makes one.")
+        with safe_open(path, "numpy") as tensors:
+            envelope = msgspec.json.decode(tensors.metadata()[_KEY], type=_Envelope)
+            arrays = {name: tensors.get_tensor(name) for name in tensors.keys()}  # noqa: SIM118  it is no dict
+        if envelope.format > FORMAT:
+            raise InputError(
+                f"{path} is in format {envelope.format}, from smorn {envelope.written_by}. This is smorn {VERSION}, "
+                f"which reads formats up to {FORMAT}: upgrade it."
+            )
+        if _digest(bytes(envelope.model), arrays) == envelope.sha256:
+            return msgspec.json.decode(envelope.model, type=Model, dec_hook=lambda _, name: arrays[name])
+        problem = "its checksum does not match"
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except (SafetensorError, msgspec.MsgspecError, KeyError, TypeError) as error:
+        problem = str(error)
+    raise InputError(f"{path} is damaged ({problem}). Restore it from a copy, or fit it again.")
+
+
+def _is_model(start: bytes) -> bool:
+    return start[8:].startswith(b'{"__metadata__":{"%s"' % _KEY.encode())
+
+
+def _digest(structure: bytes, arrays: Mapping[str, NDArray[Any]]) -> str:
+    digest = hashlib.sha256(structure)
+    for name in sorted(arrays):
+        digest.update(json.dumps([name, arrays[name].dtype.str, arrays[name].shape]).encode())
+        digest.update(arrays[name].tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""What fit, check and evaluate tell the user."""

@@ -1,0 +1,112 @@
+"""The files that check and evaluate write."""
+
+import io
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from smorn.core.record import Record
+from smorn.core.version import VERSION
+from smorn.monitoring.evaluation import Evaluation
+from smorn.monitoring.events import Event, Moment
+from smorn.monitoring.model import Model
+from smorn.monitoring.result import Result
+from smorn.reports.monitoring.sentences import by_importance, sentence
+from smorn.reports.monitoring.tables import model_notes
+
+CHECK_FILES = ("events.csv", "estimates.csv", "summary.json")
+EVALUATION_FILES = ("evaluation.csv",)
+_EVENT_FIELDS = (
+    *("kind", "signal", "start", "end", "size", "unit"),
+    *("detected", "size_low", "size_high", "involved", "alternatives", "id", "finding"),
+)
+_FORMULA = r"^[=+\-@\t\r]"
+
+
+def check_files(model: Model, record: Record, result: Result) -> Iterator[tuple[str, bytes]]:
+    simulated = model.provenance.simulated or record.simulated
+    events = pl.DataFrame([event_fields(event) for event in result.events], _EVENT_FIELDS, infer_schema_length=None)
+    yield "events.csv", _csv(events, simulated)
+    yield "estimates.csv", _csv(_estimates(result), simulated)
+    yield "summary.json", msgspec.json.format(msgspec.json.encode(_summary(model, record, result, simulated))) + b"\n"
+
+
+def evaluation_files(model: Model, record: Record, evaluation: Evaluation) -> Iterator[tuple[str, bytes]]:
+    table = pl.DataFrame([asdict(each) | {"role": each.role.value} for each in evaluation.signals]).fill_nan(None)
+    yield "evaluation.csv", _csv(table, model.provenance.simulated or record.simulated)
+
+
+def event_fields(event: Event) -> dict[str, object]:
+    low, high = event.size_interval or (None, None)
+    times = {name: _moment(getattr(event, name)) for name in ("start", "end", "detected")}
+    names = {"involved": "; ".join(event.involved) or None, "alternatives": "; ".join(event.alternatives) or None}
+    sizes = {"size": event.size, "unit": event.unit or None, "size_low": low, "size_high": high}
+    return {
+        "kind": event.kind,
+        "signal": event.signal,
+        "id": event.id,
+        "finding": sentence(event),
+        **times,
+        **names,
+        **sizes,
+    }
+
+
+def _moment(moment: Moment | None) -> str | int | None:
+    return str(moment).removesuffix(".000") if isinstance(moment, np.datetime64) else moment
+
+
+def _estimates(result: Result) -> pl.DataFrame:
+    first = pl.Series("row", range(len(result.alarm))) if result.times is None else pl.Series("time", result.times)
+    columns = [first, pl.Series("alarm", result.alarm).cast(pl.Int8)]
+    tables = {"measured": result.measured, "estimate": result.estimates, "lower": result.lower, "upper": result.upper}
+    for j, name in enumerate(result.names):
+        columns += [pl.Series(f"{name} {part}", table[:, j], nan_to_null=True) for part, table in tables.items()]
+        columns.append(pl.Series(f"{name} faulty", result.faulty[:, j]).cast(pl.Int8))
+    return pl.DataFrame(columns)
+
+
+def _summary(model: Model, record: Record, result: Result, simulated: bool) -> dict[str, object]:
+    faulty = result.faulty.sum(axis=0).tolist()
+    return {
+        "smorn": VERSION,
+        "data": record.source,
+        "simulated": simulated,
+        "rows": len(result.alarm),
+        "rows_in_service": int(result.in_service.sum()),
+        "rows_in_alarm": int(result.alarm.sum()),
+        "events": dict(Counter(event.kind for event in result.events)),
+        "findings": [sentence(event) for event in by_importance(result.events) if event.is_alarm],
+        "signals": [
+            {
+                "name": each.name,
+                "unit": each.unit,
+                "role": each.role,
+                "faulty_rows": rows,
+                "detectable_drift": each.detectable_drift,
+            }
+            for each, rows in zip(model.signals, faulty, strict=True)
+        ],
+        "data_notes": record.notes,
+        "model_notes": model_notes(model),
+        "model": model.provenance,
+    }
+
+
+def _csv(table: pl.DataFrame, simulated: bool) -> bytes:
+    """A leading apostrophe keeps a spreadsheet from taking a signal's name for a formula."""
+    if simulated:
+        table = table.with_columns(data=pl.lit("simulated"))
+    table = table.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'${0}"))
+    table.columns = _as_text(table.columns)
+    file = io.BytesIO()
+    table.write_csv(file, datetime_format="%FT%T%.f")
+    return file.getvalue()
+
+
+def _as_text(names: Sequence[str]) -> list[str]:
+    return pl.Series(names).str.replace(_FORMULA, "'${0}").to_list()
