@@ -26,7 +26,7 @@ class _Classical(Struct, frozen=True, eq=False):
     def estimate(self, rows: Floats) -> Estimate:
         mean = self.reconstruct(rows)
         scores = np.nan_to_num((rows - mean) / np.sqrt(self.variances))
-        return Estimate(mean, np.tile(self.variances, (len(rows), 1)), mean, scores, np.ones_like(rows))
+        return Estimate(mean, np.tile(self.variances, (len(rows), 1)), scores, np.ones_like(rows), mean)
 
     def measured_on(self, rows: Floats, floors: Floats) -> Self:
         rows = rows[:: 1 + len(rows) // 2000]

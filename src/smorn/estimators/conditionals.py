@@ -24,9 +24,9 @@ DEGREES = 5
 def condition(rows: Floats, means: Floats, precisions: Floats, log_weights: Floats, out: Floats) -> None:
     """Fill ``out`` (5 x rows x signals) with the fields of an Estimate. Component 0 is the linear model."""
     signals, components = means.shape
-    swept, handicaps = np.empty_like(precisions), np.empty_like(means)
+    swept, handicaps = np.empty_like(precisions), np.empty((signals + 1, components))  # the last is for all signals
     variances, gains = np.empty_like(means), np.empty_like(means)
-    products, work, distances = np.empty_like(means), np.empty((4, components)), np.empty(components)
+    products, work, distances = np.empty_like(means), np.empty((5, components)), np.empty(components)
     left_out, present = np.zeros(signals, np.bool_), 0
     for t in range(len(rows)):
         changed = t == 0
@@ -36,32 +36,33 @@ def condition(rows: Floats, means: Floats, precisions: Floats, log_weights: Floa
         if changed:
             present = _prepare(precisions, log_weights, left_out, swept, handicaps, variances, gains)
         _multiply(rows, t, means, swept, products, distances, work)
+        for k in range(components):
+            work[2, k] = (DEGREES + max(distances[k], 0.0)) * handicaps[signals, k]
+        total = _weigh(work, DEGREES + present)
+        for k in range(components):
+            work[4, k] = work[3, k] / total  # given the whole row: scores are judged in the state that it is in
         for j in range(signals):
             used, reading = not left_out[j], rows[t, j]
             order = DEGREES + present - used
-            least = np.inf
             for k in range(components):
                 residual = products[j, k] * variances[j, k]
                 work[0, k] = reading - residual if used else means[j, k] - products[j, k]
                 work[1, k] = DEGREES + max(distances[k] - used * products[j, k] * residual, 0.0)
                 work[2, k] = work[1, k] * handicaps[j, k]
-            for k in range(components):
-                least = min(least, work[2, k])
-            _weigh(work, least, order)
-            total = shift = spread = score = kept = 0.0
+            total = _weigh(work, order)
+            shift = spread = score = kept = 0.0
             for k in range(components):
                 weight, apart = work[3, k], work[0, k] - work[0, 0]
-                total += weight
                 shift += weight * apart
                 spread += weight * (apart * apart + work[1, k] * variances[j, k] / order)
-                score += weight * products[j, k] * gains[j, k]
+                score += work[4, k] * products[j, k] * gains[j, k]
                 kept += weight * gains[j, k] ** 2 / variances[j, k]
             shift /= total
             out[0, t, j] = work[0, 0] + shift
             out[1, t, j] = max(spread / total - shift * shift, 1e-12)
-            out[2, t, j] = work[0, 0]
-            out[3, t, j] = used * score / total
-            out[4, t, j] = kept / total
+            out[2, t, j] = used * score
+            out[3, t, j] = kept / total
+            out[4, t, j] = work[0, 0]
 
 
 @compiled
@@ -95,9 +96,11 @@ def _multiply(
 
 
 @compiled
-def _weigh(work: Floats, least: float, order: int) -> None:
-    """``work[3] = (least / work[2]) ** (order / 2)``, by repeated squaring: a logarithm costs many times more."""
-    components = work.shape[1]
+def _weigh(work: Floats, order: int) -> float:
+    """``work[3] = (least / work[2]) ** (order / 2)``, and its sum. Repeated squaring is far cheaper than logs."""
+    components, least, total = work.shape[1], np.inf, 0.0
+    for k in range(components):
+        least = min(least, work[2, k])
     for k in range(components):
         work[2, k] = np.sqrt(max(least / work[2, k], 1e-4))  # the bound keeps clear of slow subnormal numbers
         work[3, k] = work[2, k] if order & 1 else 1.0
@@ -106,6 +109,9 @@ def _weigh(work: Floats, least: float, order: int) -> None:
         for k in range(components):
             work[2, k] *= work[2, k]
             work[3, k] *= work[2, k] if order & 1 else 1.0
+    for k in range(components):
+        total += work[3, k]
+    return total
 
 
 @compiled
@@ -137,6 +143,8 @@ def _prepare(
             variances[j, k] = -swept[j, j, k] if left_out[j] else 1 / swept[j, j, k]
             handicaps[j, k] = np.exp(power * (logs[k] + (0.0 if left_out[j] else np.log(variances[j, k]) / 2)))
             gains[j, k] = 1 / np.sqrt(precisions[j, j, k])
+    for k in range(components):
+        handicaps[signals, k] = np.exp(-2 / (DEGREES + present) * logs[k])
     return present
 
 

@@ -15,9 +15,9 @@ class Estimate(NamedTuple):
     mean: Floats
     variance: Floats
     """Of the residual. It may grow where the other signals are unusual."""
-    linear: Floats
-    """What one linear model estimates. Its distance from the mean shows how far extrapolation can be trusted."""
     scores: Floats
     """Residuals over their usual spread in this operating state; 0 where the reading is left out."""
     support: Floats
     """The share of the estimate's precision that is left with these readings left out: 1 if none are."""
+    linear: Floats
+    """What one linear model estimates."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from smorn.core.arrays import Floats, Integers
+from smorn.core.arrays import Floats
 from smorn.core.smoothing import smooth
 from smorn.estimators.conditionals import DEGREES, condition
 from smorn.estimators.estimate import Estimate
@@ -46,25 +46,22 @@ class _Components(NamedTuple):
 def fit_mixture(rows: Floats, floors: Floats, rng: np.random.Generator, sizes: Sequence[int] = SIZES) -> Mixture:
     """Fit complete rows in time order. ``floors`` are variances that no signal goes below, such as its rounding."""
     most = len(rows) // (_ROWS_PER_SIGNAL * rows.shape[1])
-    parts = []
-    for size in (1, *(min(size, most) for size in sizes if most > 1)):
-        sample = rows[_sample(rows, rng)]
-        parts.append(_widened(_expectation_maximisation(sample, size, floors, rng), rows))
+    sample = rows[rng.choice(len(rows), _MOST_ROWS, replace=False)] if len(rows) > _MOST_ROWS else rows
+    extended = np.vstack([sample.T, np.ones(len(sample))])
+    pairs = np.vstack([column * extended[i:] for i, column in enumerate(extended)])  # make each step one product
+    counts = (1, *(min(size, most) for size in sizes if most > 1))
+    parts = [_widened(_expectation_maximisation(sample, pairs, count, floors, rng), rows) for count in counts]
     shares, means, covariances = (np.concatenate(field) for field in zip(*parts, strict=True))
     precisions = np.linalg.inv(covariances)
     log_weights = np.log(shares) + np.linalg.slogdet(precisions)[1] / 2
     return Mixture(means.T.copy(), precisions.transpose(1, 2, 0).copy(), log_weights - log_weights.max())
 
 
-def _sample(rows: Floats, rng: np.random.Generator) -> Integers:
-    return rng.choice(len(rows), _MOST_ROWS, replace=False) if len(rows) > _MOST_ROWS else np.arange(len(rows))
-
-
-def _expectation_maximisation(rows: Floats, size: int, floors: Floats, rng: np.random.Generator) -> _Components:
+def _expectation_maximisation(
+    rows: Floats, pairs: Floats, size: int, floors: Floats, rng: np.random.Generator
+) -> _Components:
     signals = rows.shape[1]
     upper = np.triu_indices(signals + 1)
-    extended = np.vstack([rows.T, np.ones(len(rows))])
-    pairs = extended[upper[0]] * extended[upper[1]]  # makes each step one matrix product
     membership = pull = _seeded(rows, size, rng)
     for _ in range(_ITERATIONS if size > 1 else 5):
         moments = np.empty((size, signals + 1, signals + 1))

@@ -23,7 +23,9 @@ class Knowledge(Struct, frozen=True, eq=False):
     estimator: Estimator
     networks: NetworkBank | None
     ranges: Floats
-    """2 x signals: the lowest and highest training values."""
+    """3 x signals: the lowest and highest training values, and the estimates' RMS distance from a linear model."""
+    kinship: Floats
+    """Squared correlations: how far one signal's excursion makes another's estimate an extrapolation."""
     dynamics: Floats
     """Turns a row's scores, the previous row's and a 1 into innovations that are white in training."""
 
@@ -35,6 +37,7 @@ class Calibration(Struct, frozen=True, eq=False):
     """2 x signals: the shares of the linear model and the network. The estimator has the rest."""
     interval: Floats
     """Half the 95% interval, in the estimator's standard deviations."""
+    rows: int
     drift_scales: Floats
     """Windows x signals: the 90% quantile of the drift evidence."""
     independent_rows: float

@@ -14,7 +14,7 @@ _FEWEST_READINGS, _LEAST_PRESENT = 50, 0.1
 _MOST_STATES = 3
 # A signal wanders if this share of its variance lies between the quarters of the history, and the others miss
 # those quarters' means by this many of its standard deviations.
-_SLOW_SHARE, _SLOW_ERROR = 0.2, 0.25
+_SLOW_SHARE, _SLOW_ERROR = 0.2, 0.4
 
 
 def describe(signal: Signal, values: Floats) -> Signal:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from smorn.monitoring.watching import evidence as ev
 from smorn.monitoring.watching.limits import no_limits
 from smorn.monitoring.watching.replay import weigh
 
-BLOCKS = 4
+BLOCKS, _STRETCHES = 4, 8
 _INTERVAL_MARGIN = 1.05  # later residuals are a little larger than held-out ones
 _WORTHWHILE = 0.995  # a model joins the blend only if it takes the squared error below this share
 
@@ -35,9 +35,13 @@ class HeldOut:
     distances: Floats
 
 
-def hold_out(recipe: Recipe, signals: Sequence[Signal], rows: Floats, filled: Floats, usable: Flags) -> HeldOut:
-    edges = [0, *np.flatnonzero(usable)[np.arange(1, BLOCKS) * usable.sum() // BLOCKS], len(rows)]
-    blocks, limits = [slice(edges[i], edges[i + 1]) for i in range(BLOCKS)], no_limits(signals)
+def hold_out(
+    recipe: Recipe, signals: Sequence[Signal], rows: Floats, filled: Floats, usable: Flags, *, staggered: bool = False
+) -> HeldOut:
+    """Staggered blocks have their edges half-way between the usual ones."""
+    cuts = np.arange(0.5 if staggered else 1, BLOCKS) * usable.sum() / BLOCKS
+    edges = [0, *np.flatnonzero(usable)[cuts.astype(int)], len(rows)]
+    blocks, limits = [slice(*ends) for ends in pairwise(edges)], no_limits(signals)
     estimates, networks = np.empty((5, *rows.shape)), np.full(rows.shape, np.nan)
     trace, distances = np.empty((len(rows), ev.TRACED, rows.shape[1])), np.empty(len(rows))
     evidence, learned = ev.no_evidence(limits), []  # one run of evidence, so that the longest window fills
@@ -62,6 +66,7 @@ def calibrate(held: HeldOut, signals: Sequence[Signal], unscreened_tails: Floats
     return Calibration(
         blend=blend,
         interval=_INTERVAL_MARGIN * np.array([np.quantile(each, 0.95) if len(each) else 2 for each in surprises]),
+        rows=len(noise),
         drift_scales=scales,
         independent_rows=_independent_rows(held.trace, signals),
         drift_tails=np.maximum(shared_tails(held.trace, signals), unscreened_tails),
@@ -93,11 +98,14 @@ def drift_scales(trace: Floats) -> Floats:
 
 def shared_tails(trace: Floats, signals: Sequence[Signal]) -> Floats:
     ratios = np.abs(trace[:, : len(ev.WINDOWS)]) / drift_scales(trace)
-    return _tails((ratios * [signal.can_drift for signal in signals]).max(axis=2))
+    return np.quantile((ratios * [signal.can_drift for signal in signals]).max(axis=2), 1 - TAIL_SHARES, axis=0)
 
 
 def _tails(values: Floats) -> Floats:
-    return np.quantile(values, 1 - TAIL_SHARES, axis=0)
+    """Quantiles that no one episode decides: each comes from the second worst of several stretches of the history."""
+    stretches = np.array_split(values, min(max(len(values) // ev.MEMORY, 1), _STRETCHES))
+    tails = np.sort([np.quantile(each, 1 - TAIL_SHARES, axis=0) for each in stretches], axis=0)
+    return tails[-2 if len(stretches) > 3 else -1]
 
 
 def _blend(held: HeldOut) -> tuple[Floats, list[Floats]]:

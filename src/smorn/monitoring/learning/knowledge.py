@@ -41,9 +41,12 @@ class Recipe:
         estimator = self.learner(rows, self.floors, np.random.default_rng(self.seed))
         networks = None if self.network_inputs is None else fit_bank(rows, self.network_inputs, self.seed)
         later = np.arange(1, len(rows), 1 + len(rows) // _DYNAMICS_ROWS)
-        scores = [estimator.estimate(rows[each]).scores for each in (later, later - 1)]
-        ranges = np.array([rows.min(axis=0), rows.max(axis=0)])
-        return Knowledge(estimator, networks, ranges, _dynamics(scores[0], scores[1], self.judged))
+        now, before = estimator.estimate(rows[later]), estimator.estimate(rows[later - 1])
+        curvature = 1.25 * np.mean(np.abs(now.mean - now.linear), axis=0)  # an RMS that outliers do not inflate
+        ranges = np.array([rows.min(axis=0), rows.max(axis=0), curvature])
+        covariance = np.cov(rows.T) + np.diag(self.floors)
+        kinship = covariance**2 / np.outer(covariance.diagonal(), covariance.diagonal())
+        return Knowledge(estimator, networks, ranges, kinship, _dynamics(now.scores, before.scores, self.judged))
 
 
 def completed(rows: Floats, floors: Floats, seed: int) -> tuple[Floats, Flags]:

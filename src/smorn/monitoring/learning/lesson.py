@@ -109,10 +109,12 @@ class Lesson:
     def _screen_together(self, members: Integers, owned: Flags) -> Floats:
         """Set aside what disagrees with the other signals, and return how heavy the evidence's tails were before."""
         material = self._material(members)
-        held = hold_out(
-            self._recipe(material, QUICK, False), material.signals, material.rows, material.filled, material.usable
-        )
-        suspect = screening.disagreements(held.trace) & ~np.isnan(material.rows)
+        recipe, suspect = self._recipe(material, QUICK, False), np.zeros(material.rows.shape, bool)
+        for staggered in True, False:  # a fault that straddles two blocks would otherwise vouch for itself
+            held = hold_out(
+                recipe, material.signals, material.rows, material.filled, material.usable, staggered=staggered
+            )
+            suspect |= screening.disagreements(held.trace) & ~np.isnan(material.rows)
         for j in np.flatnonzero(owned & suspect.any(axis=0)):
             column, signal = members[j], material.signals[j]
             rest = description.describe(signal, np.where(suspect[:, j], np.nan, self._values[:, column]))

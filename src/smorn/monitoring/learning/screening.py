@@ -7,7 +7,7 @@ import numpy as np
 from smorn.core.arrays import Flags, Floats
 from smorn.core.runs import runs
 from smorn.monitoring.watching import evidence as ev
-from smorn.monitoring.watching.readings import SENTINELS
+from smorn.monitoring.watching.readings import NEAR, SENTINELS
 
 _WILD_SPANS, _ABSURD_SPANS = 10, 1000
 _SHORTEST_FREEZE = 10
@@ -44,7 +44,13 @@ def repeats(values: Floats) -> Repeats:
     lengths, levels = np.diff(starts, append=len(rows)), values[rows[starts]]
     long = lengths >= max(_SHORTEST_FREEZE, 4 * np.quantile(lengths, 0.98))
     frozen = np.zeros(len(values), bool)
-    returning = [level for level in np.unique(levels[long]) if np.sum((levels == level) & (lengths > 2)) > 1]
+    near, lowest = NEAR * np.ptp(levels), levels < levels.min() + 0.02 * np.ptp(levels)
+
+    def is_returned_to(level: float) -> bool:
+        again, off = (levels == level) & (lengths > 2), (np.abs(levels - level) <= near) & lowest
+        return again.sum() > 1 or len(runs(off)) > 2
+
+    returning = [level for level in np.unique(levels[long]) if is_returned_to(level)]
     resting = np.isin(levels, returning)
     if np.sum(long & ~resting) >= _HABIT:
         long &= resting | (lengths > 5 * np.median(lengths[long & ~resting]))

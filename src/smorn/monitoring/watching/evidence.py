@@ -16,9 +16,9 @@ MEMORY = WINDOWS[-1]
 NOISE, SURPRISE, RESIDUAL, WEIGHT, TRACED = 3, 4, 5, 6, 7  # what a trace holds per signal, after the windows
 PROCESS_RATE, _PROCESS_QUICK_RATE, PROCESS_CAP = 0.1, 0.3, 4.0
 _RECOVERED = 0.25  # the share of the limit below which a process anomaly is over
-_NOISE_RATE = 1 / 24
+_NOISE_RATE, _QUIET_ROWS = 1 / 24, 24
 _SOFT_LIMIT = 3.0  # in standard deviations: a larger residual adds little more evidence
-_EXTRAPOLATION_ERROR = 0.05  # per unit by which the plant is beyond its training range, if it were linear
+_EXTRAPOLATION_ERROR = 0.03  # per unit by which the plant is beyond its training range, if it were linear
 _AGREEING, _UNSUPPORTED = 4.0, 2.0
 SPRT_SHIFT = 2.0  # the shift that Wald's test looks for, in standard deviations
 _ENOUGH_DOUBT, LONGEST_SPIKE = 8.0, 3
@@ -32,7 +32,7 @@ CALM, SUDDEN, SLOW = range(3)  # the kinds of process anomaly
 # The rows of `per_signal` and `held`, and the entries of `plant`.
 LAST_SURPRISE, NOISE_LEVEL, _LAST_SCORE, _SPRT_UP, _SPRT_DOWN = range(5)
 HELD_FOR, SIZE, MASS, KEPT_SIZE, KEPT_MASS, DOUBT, SINCE, LAST_BAD, FADED_AT, REPORT_AT = range(10)
-ROW, LEVEL, QUICK_LEVEL, ANOMALY, QUIET_UNTIL, HAS_LAST = range(6)
+ROW, LEVEL, QUICK_LEVEL, ANOMALY, NEXT_INQUIRY, NEXT_OUTLIER, HAS_LAST = range(7)
 
 
 class Limits(NamedTuple):
@@ -57,7 +57,7 @@ class Evidence(NamedTuple):
 
 def no_evidence(limits: Limits, row: int = 0) -> Evidence:
     signals = len(limits.spike)
-    shapes = (3, MEMORY, signals), (3, len(WINDOWS), signals), (len(WINDOWS), signals), (5, signals), (6,)
+    shapes = (3, MEMORY, signals), (3, len(WINDOWS), signals), (len(WINDOWS), signals), (5, signals), (7,)
     evidence = Evidence(*map(np.zeros, shapes))
     evidence.per_signal[LAST_SURPRISE], evidence.per_signal[NOISE_LEVEL] = np.nan, limits.noise_centres
     evidence.plant[ROW] = row
@@ -87,10 +87,10 @@ def gather(
     verdicts: Integers,
     mean: Floats,
     variance: Floats,
-    linear: Floats,
     scores: Floats,
     support: Floats,
     ranges: Floats,
+    kinship: Floats,
     dynamics: Floats,
     limits: Limits,
     evidence: Evidence,
@@ -102,26 +102,32 @@ def gather(
 ) -> tuple[int, int, int]:
     """Take in rows. If ``armed``, stop before the first that needs a decision: return it, why, and the signal.
 
-    Fills ``tolerances`` (what extrapolation may explain), ``per_row`` (the excursion beyond the training range, and
-    the log distance of the innovations) and, if it has any rows, ``trace``.
+    Fills ``tolerances`` (what extrapolation may explain), ``per_row`` (the excursion beyond the training range, the
+    log distance of the innovations, and that as a share of the process limit) and, if it has any rows, ``trace``.
     """
     recent, sums, drift, own, plant = evidence
     drift_limits, noise_limits, spike_limits, sprt, correlation = (
         limits.drift, limits.noise, limits.spike, limits.sprt, limits.correlation
     )  # fmt: skip
-    noise_centres, stands_alone, signals = limits.noise_centres, limits.stands_alone, measured.shape[1]
-    residuals, surprises = np.empty(signals), np.empty(signals)
+    stands_alone, signals = limits.stands_alone, measured.shape[1]
+    residuals, surprises, reaches = np.empty(signals), np.empty(signals), np.empty(signals)
     for t in range(len(measured)):
         # The plant is in a new state if a reading and its estimate are both beyond the training range.
         excursion, agreeing = 0.0, True
         for j in range(signals):
+            reaches[j] = 0.0
+        for j in range(signals):
             if held[HELD_FOR, j] == FREE and not verdicts[t, j] and not np.isnan(measured[t, j]):
                 witness = measured[t, j] if stands_alone[j] else mean[t, j]
-                above, below = min(measured[t, j], witness) - ranges[1, j], ranges[0, j] - max(measured[t, j], witness)
-                excursion = max(excursion, above, below)
+                beyond = max(min(measured[t, j], witness) - ranges[1, j], ranges[0, j] - max(measured[t, j], witness))
+                if beyond > 0:
+                    excursion = max(excursion, beyond)
+                    for k in range(signals):
+                        reaches[k] = max(reaches[k], beyond * kinship[j, k])
         for j in range(signals):
-            bend = min(2 * excursion, 1.0) * abs(linear[t, j] - mean[t, j])
-            tolerance = tolerances[t, j] = _EXTRAPOLATION_ERROR * excursion + bend
+            # Out there, a parabola is this many times as far from its line as it was in training.
+            growth = min(12 * reaches[j], 2.5) + 5 * reaches[j] + reaches[j] ** 2
+            tolerance = tolerances[t, j] = _EXTRAPOLATION_ERROR * reaches[j] + growth * ranges[2, j]
             if support[t, j] < 0.5:  # without its partners, a signal's own slow movement would look like a drift
                 tolerance += _UNSUPPORTED * np.sqrt(variance[t, j] * (1 - 2 * support[t, j]))
             whole = measured[t, j] - mean[t, j]
@@ -131,9 +137,7 @@ def gather(
                 agreeing = False
 
         if armed:
-            listening, suspicious = plant[ROW] >= plant[QUIET_UNTIL], -1
-            lingering, outlier = plant[ANOMALY] == SLOW, -1
-            slow_calm = True
+            suspicious, outlier, slow_calm = -1, -1, True
             for j in range(signals):
                 state = held[HELD_FOR, j]
                 if verdicts[t, j] and (state != CONDEMNED or verdicts[t, j] > held[DOUBT, j]):
@@ -142,8 +146,10 @@ def gather(
                 for w in range(len(WINDOWS)):
                     ratio = max(ratio, abs(drift[w, j]) / drift_limits[w, j])
                 if state == FREE:
-                    if abs(surprises[j]) > spike_limits[j] * (2 if plant[ANOMALY] else 1):
+                    if abs(surprises[j]) > spike_limits[j] * (3 if plant[ANOMALY] else 1):
                         outlier = j
+                    if abs(scores[t, j]) > 3 * spike_limits[j] and not (plant[ANOMALY] or excursion):
+                        outlier = j  # two wild readings make each other seem unsurprising
                     slow_calm &= ratio < FADED
                     if (
                         ratio > 1
@@ -157,7 +163,7 @@ def gather(
                     elif state == SPIKE:
                         over = abs(surprises[j]) < _SOFT_LIMIT
                     elif state == NOISY:
-                        over = own[NOISE_LEVEL, j] < (noise_centres[j] + noise_limits[j]) / 2
+                        over = plant[ROW] - held[LAST_BAD, j] > _QUIET_ROWS
                     else:
                         over = held[DOUBT, j] > _ENOUGH_DOUBT
                     if over:
@@ -168,12 +174,12 @@ def gather(
                         return t, SETTLE, j
                     if 0 < held[REPORT_AT, j] <= abs(held[SIZE, j]):
                         return t, REPORT, j
-            if outlier >= 0 and listening:
+            if outlier >= 0 and plant[ROW] >= plant[NEXT_OUTLIER]:
                 return t, OUTLIER, outlier
             if plant[ANOMALY]:
-                if plant[QUICK_LEVEL] < _RECOVERED and (slow_calm or not lingering):
+                if plant[QUICK_LEVEL] < _RECOVERED and (slow_calm or plant[ANOMALY] == SUDDEN):
                     return t, RECOVERED, -1
-            elif listening and (suspicious >= 0 or plant[LEVEL] > 1):
+            elif plant[ROW] >= plant[NEXT_INQUIRY] and (suspicious >= 0 or plant[LEVEL] > 1):
                 return t, SUSPECT, suspicious
 
         row = int(plant[ROW])
@@ -191,7 +197,7 @@ def gather(
                 if not np.isnan(own[LAST_SURPRISE, j]) and not verdicts[t, j]:
                     own[NOISE_LEVEL, j] += _NOISE_RATE * (jitter - own[NOISE_LEVEL, j])
                 if armed and held[HELD_FOR, j] != FREE:
-                    rough = jitter > 1.3 * noise_limits[j]
+                    rough = jitter > 1.15 * noise_limits[j]
                     _follow(held, j, row, measured[t, j] - mean[t, j], residual, variance[t, j], correlation[j], rough)
             own[LAST_SURPRISE, j] = np.nan if verdicts[t, j] else surprise
             for w in range(len(WINDOWS)):
@@ -221,7 +227,10 @@ def gather(
         level = min((per_row[1, t] - limits.process_centre) / limits.process_scale, PROCESS_CAP)
         if excursion > 0 and agreeing:
             level = min(level, 0.0)
+        per_row[2, t] = level
         plant[LEVEL] += PROCESS_RATE * (level - plant[LEVEL])
+        if plant[ANOMALY] and plant[LEVEL] > 1:
+            plant[ANOMALY] = SUDDEN
         plant[QUICK_LEVEL] += _PROCESS_QUICK_RATE * (level - plant[QUICK_LEVEL])
         plant[ROW], plant[HAS_LAST] = row + 1, 1
     return len(measured), DONE, -1

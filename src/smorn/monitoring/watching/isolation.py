@@ -5,7 +5,8 @@ rest calm, they are at fault. If not, the process has changed.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import combinations, islice
 
 import numpy as np
 
@@ -14,8 +15,9 @@ from smorn.monitoring.panel import Knowledge
 from smorn.monitoring.watching import evidence as ev
 from smorn.monitoring.watching.replay import Replay, replay
 
-_RIVALS = 3  # suspects tried for each fault
+_RIVALS, _PAIRED = 3, 6  # how many suspects are tried for a fault, and for a pair of faults
 _EXPLAINED = 0.7  # a suspect explains another's evidence if it takes it below this share
+_SETTLED, _PLAIN = 6, 2.5  # rows that a sudden change is watched for, and the RMS surprise of a sensor that caused it
 _BACKED = 0.45  # less than half: two of three twins that drift together still leave each other half
 _NOTABLE = 0.5  # the share of its limit that a suspect's own evidence needs if only the process limit was crossed
 _INDISTINCT = 0.9  # a rival with this share of the evidence, and which also explains it, cannot be ruled out
@@ -35,8 +37,8 @@ class Verdict:
     """The recent rows without the faulty signals, or None if these do not explain them."""
     joint: bool = False
     """Whether the faulty signals agree with each other, so that it is their part of the process that has changed."""
-    widespread: bool = False
-    """Whether more signals are over their limits than may be blamed."""
+    anomaly: int = ev.CALM
+    """The kind of process anomaly that is left if no sensors explain the rows. Without one, it is too early to say."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,9 @@ class Inquiry:
     rows: Floats
     first_row: int
     held: Flags
+    """The signals that are already left out."""
+    fresh: Flags
+    """Those of them whose fault is new."""
 
     def without(self, *signals: int) -> Replay:
         left_out = self.held.copy()
@@ -54,25 +59,78 @@ class Inquiry:
 
     def explain(self, evidence: ev.Evidence, room: int) -> Verdict:
         """Blame at most ``room`` sensors."""
+        verdict = self._one_by_one(evidence, room)
+        if verdict.after is None and evidence.plant[ev.LEVEL] > 1:
+            verdict = self._since_the_onset(room)
+        if verdict.after is not None and len(verdict.faults) + self.fresh.sum() > 1:
+            verdict.joint = self._is_backed(verdict.faults[-1].signal, verdict.after)
+        return verdict
+
+    def outliers(self) -> list[Fault]:
+        """For an inquiry into one row: the one or two sensors without which it is unremarkable, if any."""
+        seen = self.without()
+        surprises = np.where(self._blameless, 0, np.abs(np.nan_to_num(seen.trace[0, ev.SURPRISE])))
+        for signals in self._suspects(seen):
+            after = self.without(*signals)
+            wild = np.abs(after.trace[0, ev.SURPRISE]) > self.limits.spike
+            if wild[list(signals)].all() and (np.abs(after.estimate.scores[0]) <= self.limits.spike).all():
+                if len(signals) + self.fresh.sum() > 1 and self._is_backed(signals[-1], after, _EXPLAINED):
+                    break  # one row cannot settle this
+                # A rival that shrinks without them was the same disagreement, seen from its other side.
+                rivals = (surprises > _INDISTINCT * surprises[signals[0]]) & ~wild & (len(signals) == 1)
+                return [Fault(signal, False, tuple(np.flatnonzero(rivals).tolist())) for signal in signals]
+        return []
+
+    @property
+    def _blameless(self) -> Flags:
+        return self.held | np.isinf(self.limits.spike) | np.isnan(self.rows[-1])
+
+    def _one_by_one(self, evidence: ev.Evidence, room: int) -> Verdict:
         verdict = Verdict()
         while True:
             blamed = [fault.signal for fault in verdict.faults]
             strengths, ratios = self._measures(evidence, blamed)
-            if blamed and ratios.max() <= 1 and evidence.plant[[ev.LEVEL, ev.QUICK_LEVEL]].max() <= 1:
+            if self._is_calm(evidence, blamed):
                 return verdict
             if len(blamed) >= room or ratios.max() < _NOTABLE:
-                return Verdict(widespread=bool(ratios.max() > 1))
+                return Verdict(anomaly=ev.SLOW if ratios.max() > 1 else ev.CALM)
             fault, verdict.after = self._best_suspect(strengths, ratios, blamed)
-            verdict.joint |= bool(blamed or self.held.any()) and self.is_backed(fault, verdict.after)
             verdict.faults.append(fault)
             evidence = verdict.after.evidence
 
-    def is_backed(self, fault: Fault, after: Replay) -> bool:
-        """Whether the other signals that were left out vouch for this one. Two that agree point to the process."""
-        onset = onset_of_drift(after.trace[:, :, fault.signal])
-        alone = replay(self.knowledge, self.limits, self.rows[onset:], np.arange(len(self.held)) == fault.signal)
-        without, together = (seen.trace[-len(alone.trace) :, ev.RESIDUAL, fault.signal] for seen in (after, alone))
-        return bool(abs(np.nansum(together)) < _BACKED * abs(np.nansum(without)))
+    def _since_the_onset(self, room: int) -> Verdict:
+        """Judge a sudden change by its own rows, in which two large faults do not hide each other."""
+        onset = onset_of_anomaly(self.without())
+        if len(self.rows) - onset < _SETTLED:
+            return Verdict()
+        latest = replace(self, rows=self.rows[onset:][-ev.WINDOWS[1] :])
+        for signals in islice(latest._suspects(latest.without()), max(room, 0)):
+            after = self.without(*signals)
+            surprises = np.nan_to_num(after.trace[onset:, ev.SURPRISE][:, signals])
+            sizes = np.sqrt(np.mean(surprises**2, axis=0))
+            if self._is_calm(after.evidence, list(signals)) and sizes.min() > _PLAIN:
+                noisy = (np.abs(surprises.mean(axis=0)) < 0.7 * sizes).tolist()
+                return Verdict([Fault(*fault) for fault in zip(signals, noisy, strict=True)], after)
+        return Verdict(anomaly=ev.SUDDEN)
+
+    def _suspects(self, seen: Replay) -> Iterator[tuple[int, ...]]:
+        """The most surprising signal, and then the pair that leaves the least misfit."""
+        surprises = np.where(self._blameless, 0, np.nansum(seen.trace[:, ev.SURPRISE] ** 2, axis=0))
+        suspects = [j for j in np.argsort(-surprises, kind="stable")[:_PAIRED].tolist() if surprises[j]]
+        if suspects:
+            yield (suspects[0],)
+        if pairs := list(combinations(suspects, 2)):
+            yield min(pairs, key=lambda pair: self.without(*pair).distances.mean())
+
+    def _is_calm(self, evidence: ev.Evidence, blamed: list[int]) -> bool:
+        return bool(max(self._measures(evidence, blamed)[1].max(), *evidence.plant[[ev.LEVEL, ev.QUICK_LEVEL]]) <= 1)
+
+    def _is_backed(self, signal: int, after: Replay, share: float = _BACKED) -> bool:
+        """Whether the other new suspects vouch for this one. Two that agree point to the process."""
+        onset = onset_of_drift(after.trace[:, :, signal])
+        alone = replace(self, rows=self.rows[onset:], held=self.held & ~self.fresh).without(signal)
+        without, together = (np.nansum(seen.trace[-len(alone.trace) :, ev.RESIDUAL, signal]) for seen in (after, alone))
+        return bool(abs(together) < share * abs(without))
 
     def _measures(self, evidence: ev.Evidence, blamed: list[int]) -> tuple[Floats, Floats]:
         """The drift windows and the noise, x signals: as they compare between signals, and over their limits."""
@@ -105,37 +163,16 @@ class Inquiry:
         return Fault(signal, measure == ev.NOISE, tuple(j for j, _ in explaining(rivals, signal))), after
 
 
-def outliers(knowledge: Knowledge, limits: ev.Limits, row: Floats, held: Flags, room: int) -> list[Fault]:
-    """The few sensors without which one row is unremarkable, or none if it takes more than ``room``."""
-    faults: list[Fault] = []
-    left_out = held.copy()
-    while True:
-        seen = replay(knowledge, limits, row, left_out)
-        surprises = np.where(left_out | np.isinf(limits.spike), 0, np.abs(np.nan_to_num(seen.trace[0, ev.SURPRISE])))
-        # Where much is wrong, no one residual is surprising. The scores do not make that allowance.
-        if faults and (np.abs(seen.estimate.scores[0]) <= limits.spike).all():
-            return faults
-        if len(faults) >= room or surprises.max() < 3:
-            return []
-        signal = int(surprises.argmax())
-        rivals = np.flatnonzero(surprises > _INDISTINCT * surprises[signal])
-        if left_out.any():
-            together = replay(knowledge, limits, row, np.zeros_like(held)).trace[0, ev.RESIDUAL, signal]
-            if abs(together) < _EXPLAINED * abs(seen.trace[0, ev.RESIDUAL, signal]):  # one row cannot settle this
-                return []
-        left_out[signal] = True
-        if len(rivals) > 1:  # one that shrinks without the first was the same disagreement, seen from its other side
-            left = np.abs(replay(knowledge, limits, row, left_out).trace[0, ev.SURPRISE])
-            rivals = rivals[left[rivals] < _EXPLAINED * surprises[rivals]]
-        faults.append(Fault(signal, False, tuple(int(j) for j in rivals if j != signal)))
-
-
 def onset_of_drift(trace: Floats) -> int:
     """The row from which one signal's shift is most likely, given its trace (rows x what is traced)."""
     weights = np.nan_to_num(trace[:, ev.WEIGHT] / np.sqrt(1 + np.minimum(trace[:, ev.SURPRISE] ** 2, 1e12) / 1e4))
     pulls = weights * np.nan_to_num(trace[:, ev.RESIDUAL])
     gains = np.cumsum(pulls[::-1]) ** 2 / (np.cumsum(weights[::-1]) + 1e-30)
     return len(gains) - 1 - int(gains.argmax())
+
+
+def onset_of_anomaly(seen: Replay) -> int:
+    return onset_of_excess(seen.levels - 0.5)
 
 
 def onset_of_excess(excess: Floats) -> int:

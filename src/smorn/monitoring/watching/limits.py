@@ -35,6 +35,7 @@ def limits_for(calibration: Calibration, signals: Sequence[Signal], false_alarms
     student = stdtrit(max(calibration.independent_rows - 1, _FEWEST_DEGREES), chance) / GAUSSIAN_90
     own = _OWN_MARGIN * _tail(calibration.own_drift_tails, false_alarms / 10)
     drift = np.maximum((_DRIFT_MARGINS * np.maximum(shared, student))[:, None], own) * calibration.drift_scales
+    drift[2 * np.array(WINDOWS) > calibration.rows] = np.inf  # the history cannot vouch for so long a window
 
     centres, rare = calibration.noise_centres, false_alarms / 10
     noise = centres + np.maximum(

@@ -13,7 +13,11 @@ SENTINELS = np.array([999, 999.25, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 3
 SENTINELS = np.concatenate([-SENTINELS, SENTINELS, [-273.15, -273.2, -459.67]])
 """What loggers write for no reading, and absolute zero. Each counts only far outside a signal's range."""
 _IMPOSSIBLE_SPANS = 1000.0
-_NEAR_ZERO = 1e-3  # of the span. What is switched off rests there; a sensor that fails to it shows as a drift.
+NEAR = 1e-3
+"""The share of the span within which a reading is at zero, or at a resting value.
+
+What is switched off rests there, so that is no freeze. A sensor that fails to zero shows as a drift.
+"""
 
 
 class Readings:
@@ -70,10 +74,10 @@ def _take(
                 if impossible:
                     verdicts[t, j], standard[t, j] = IMPOSSIBLE, min(max(standard[t, j], -1e100), 1e100)
                     continue
-            if 0 < facts[j, 4] <= memory[j, 1] and abs(value) > _NEAR_ZERO * (high - low):
+            if 0 < facts[j, 4] <= memory[j, 1] and abs(value) > NEAR * (high - low):
                 verdicts[t, j] = FROZEN
                 for k in range(resting.shape[1]):
-                    if value == resting[j, k]:
+                    if abs(value - resting[j, k]) <= NEAR * (high - low):
                         verdicts[t, j] = SOUND
             if origins[1, t, j] > 1 and not verdicts[t, j]:  # a step needs the reading just before
                 standard[t, j] = np.nan

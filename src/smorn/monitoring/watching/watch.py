@@ -5,6 +5,7 @@ taken here, and the rest of the block is estimated again.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from smorn.monitoring.watching.limits import GAUSSIAN_90
 from smorn.monitoring.watching.replay import Replay
 
 _SHORTEST_BLOCK, _LONGEST_BLOCK = 32, 512
-_AT_ONCE, _LATELY = 2, 3  # more sensors than this failing together, or within the memory, is a process anomaly
+_AT_ONCE = 2  # more sensors than this failing within the middle window is a process anomaly
 _PAUSE = 4  # rows to wait for more evidence
 _NO_TRACE = np.empty((0, 0, 0))
 
@@ -71,10 +72,10 @@ class Watch:
             sound = np.where(ahead_verdicts, np.nan, ahead)
             usable = np.where(self._held[ev.HELD_FOR], np.nan, sound)
             estimate = knowledge.estimator.estimate(usable)
-            tolerances, per_row = np.empty_like(usable), np.empty((2, len(usable)))
-            state = knowledge.ranges, knowledge.dynamics, self._limits, self._evidence, self._held
+            tolerances, per_row = np.empty_like(usable), np.empty((3, len(usable)))
+            state = knowledge.ranges, knowledge.kinship, knowledge.dynamics, self._limits, self._evidence, self._held
             taken, why, signal = ev.gather(
-                ahead, ahead_verdicts, *estimate, *state, True, tolerances, per_row, _NO_TRACE
+                ahead, ahead_verdicts, *estimate[:4], *state, True, tolerances, per_row, _NO_TRACE
             )
             if taken:
                 part, estimate = slice(done, done + taken), Estimate(*(each[:taken] for each in estimate))
@@ -114,7 +115,7 @@ class Watch:
                 trace = seen.trace[-ev.LONGEST_SPIKE :, ev.RESIDUAL, signal]
                 fault = isolation.Fault(signal, bool(np.nanmin(trace, initial=0) < 0 < np.nanmax(trace, initial=0)))
                 self._adopt(seen.evidence)
-                self._report_if_large(self._hold_lasting(fault, seen, self._latest[signal].start))
+                self._report_if_large(self._hold_lasting(fault, seen))
             case ev.REPORT:
                 self._report(self._latest[signal])
             case ev.OUTLIER:
@@ -126,7 +127,8 @@ class Watch:
 
     def _inquiry(self) -> isolation.Inquiry:
         held, first_row = self._held[ev.HELD_FOR] != ev.FREE, self._row - len(self._recent)
-        return isolation.Inquiry(self._panel.knowledge, self._limits, self._recent, first_row, held)
+        fresh = held & (self._held[ev.HELD_FOR] != ev.CONDEMNED) & (self._row - self._held[ev.SINCE] < ev.WINDOWS[1])
+        return isolation.Inquiry(self._panel.knowledge, self._limits, self._recent, first_row, held, fresh)
 
     def _condemn(self, signal: int, verdict: int) -> None:
         frozen = verdict == readings.FROZEN
@@ -138,20 +140,21 @@ class Watch:
             self._adopt(self._inquiry().without().evidence)
 
     def _outlier(self, row: Floats) -> None:
-        held = self._held[ev.HELD_FOR] != ev.FREE
-        faults = isolation.outliers(self._panel.knowledge, self._limits, row, held, _AT_ONCE)
+        faults = replace(self._inquiry(), rows=row).outliers()
         for fault in faults:
             case = self._hold(fault.signal, ev.SPIKE, "spike", self._row)
             case.alternatives = fault.alternatives
             estimate = self._panel.knowledge.estimator.estimate(np.where(self._held[ev.HELD_FOR], np.nan, row))
             self._held[[ev.SIZE, ev.KEPT_SIZE], fault.signal] = (row - estimate.mean)[0, fault.signal]
             self._report_if_large(case)
-        self._evidence.plant[ev.QUIET_UNTIL] = self._row + (1 if faults else _PAUSE)
+        self._evidence.plant[ev.NEXT_OUTLIER] = self._row + (1 if faults else 3 * _PAUSE)
 
     def _suspect(self) -> None:
-        inquiry, plant = self._inquiry(), self._evidence.plant
-        lately = [case for case in self._latest.values() if self._is_fresh(case)]
-        verdict = inquiry.explain(self._evidence, min(_AT_ONCE, _LATELY - len(lately)))
+        inquiry = self._inquiry()
+        lately = [self._latest[signal] for signal in np.flatnonzero(inquiry.fresh).tolist()]
+        if lately:  # the evidence may date from before they were left out
+            self._adopt(inquiry.without().evidence)
+        verdict = inquiry.explain(self._evidence, _AT_ONCE - len(lately))
         if verdict.after is not None and verdict.joint:
             self._adopt(verdict.after.evidence)
             self._open_joint_anomaly(verdict.faults, lately, verdict.after)
@@ -159,16 +162,11 @@ class Watch:
             self._adopt(verdict.after.evidence)
             for fault in verdict.faults:
                 self._report_if_large(self._hold_lasting(fault, verdict.after))
-        elif plant[ev.LEVEL] > 1 or verdict.widespread:
+        elif verdict.anomaly:
             for case in lately:  # these were its first signs
                 self._release(case.signal, forget=False)
-            self._open_anomaly(ev.SUDDEN if plant[ev.LEVEL] > 1 else ev.SLOW)
-        plant = self._evidence.plant
-        plant[ev.QUIET_UNTIL] = self._row + (1 if verdict.after else _PAUSE)
-
-    def _is_fresh(self, case: Case) -> bool:
-        state, since = self._held[[ev.HELD_FOR, ev.SINCE], case.signal]
-        return state in (ev.SPIKE, ev.DRIFT, ev.NOISY) and self._row - since < ev.WINDOWS[1]
+            self._open_anomaly(verdict.anomaly)
+        self._evidence.plant[ev.NEXT_INQUIRY] = self._row + (1 if verdict.after else _PAUSE)
 
     def _open_joint_anomaly(self, faults: list[isolation.Fault], lately: list[Case], seen: Replay) -> None:
         """Signals that agree with each other are left out like faulty ones, but the process is blamed."""
@@ -184,8 +182,7 @@ class Watch:
     def _open_anomaly(self, kind: int) -> None:
         seen, limits = self._inquiry().without(), self._limits
         if kind == ev.SUDDEN:
-            levels = np.minimum((seen.distances - limits.process_centre) / limits.process_scale, ev.PROCESS_CAP)
-            onset = isolation.onset_of_excess(levels - 0.7)
+            onset = isolation.onset_of_anomaly(seen)
             strengths = np.sqrt(np.mean(seen.estimate.scores[onset:] ** 2, axis=0))
         else:
             strengths = ev.drift_ratios(seen.evidence, limits).max(axis=0)
@@ -196,10 +193,11 @@ class Watch:
         self._evidence.plant[ev.QUICK_LEVEL] = max(self._evidence.plant[ev.QUICK_LEVEL], 1)
 
     def _adopt(self, evidence: ev.Evidence) -> None:
-        evidence.plant[ev.ANOMALY] = self._evidence.plant[ev.ANOMALY]
+        kept = [ev.ANOMALY, ev.NEXT_INQUIRY, ev.NEXT_OUTLIER]
+        evidence.plant[kept] = self._evidence.plant[kept]
         self._evidence = evidence
 
-    def _hold_lasting(self, fault: isolation.Fault, seen: Replay, start: int | None = None) -> Case:
+    def _hold_lasting(self, fault: isolation.Fault, seen: Replay) -> Case:
         signal, limits = fault.signal, self._limits
         trace = seen.trace[:, :, signal]
         noisy = fault.noisy or not self._signals[signal].can_drift
@@ -209,7 +207,7 @@ class Watch:
         weights, residuals = since[:, ev.WEIGHT], since[:, ev.RESIDUAL]
         mass = float(weights.sum()) or 1.0
         size = np.sqrt(weights @ residuals**2 / mass) if noisy else weights @ residuals / mass
-        start = self._row - len(trace) + onset if start is None else start
+        start = self._row - len(trace) + onset
         case = self._hold(signal, ev.NOISY if noisy else ev.DRIFT, "noisy" if noisy else "drift", start)
         case.alternatives = fault.alternatives or case.alternatives
         held = self._held[:, signal]
@@ -227,7 +225,7 @@ class Watch:
             after = 0 if case is None else case.last + 1
             case = self._latest[signal] = Case(signal, kind, min(max(start, after), self._row))
             self.cases.append(case)
-        elif kind == "frozen" and case.kind != "frozen":
+        elif case.kind == "spike" or kind == "frozen":
             case.start = min(case.start, start)
         case.becomes(kind)
         case.released = None
