@@ -47,7 +47,7 @@ class Journal:
                 yield from self._changed(
                     case,
                     Event(
-                        id=f"{case.detected}-sensor-{members[case.signal]}",
+                        id=f"{case.detected}-sensor-{members[case.first_suspect]}",
                         kind=case.kind,
                         signal=signal.name,
                         start=start,

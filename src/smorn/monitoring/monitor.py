@@ -134,7 +134,7 @@ class Monitor:
             flags[:, -1] |= judged.excursions > _UNFAMILIAR
             anomalies += [Anomaly(*each[:2], tuple(panel.members[list(each.involved)])) for each in watch.anomalies]
             watch.anomalies.clear()
-            yield from self._journal.of_cases(watch.cases, panel.members, panel.owned)
+            yield from self._journal.of_cases(watch.holds.cases, panel.members, panel.owned)
         estimates *= self._scales
         estimates += origins
         half_widths *= self._scales

@@ -15,6 +15,8 @@ class Case:
     """Rows count from the monitor's first; sizes are standardised."""
 
     signal: int
+    first_suspect: int
+    """Who was named at first. A review may pass the case to another signal."""
     kind: Kind
     start: int
     detected: int | None = None

@@ -16,22 +16,22 @@ MEMORY = WINDOWS[-1]
 NOISE, SURPRISE, RESIDUAL, WEIGHT, TRACED = 3, 4, 5, 6, 7  # what a trace holds per signal, after the windows
 PROCESS_RATE, _PROCESS_QUICK_RATE, PROCESS_CAP = 0.1, 0.3, 4.0
 _RECOVERED = 0.25  # the share of the limit below which a process anomaly is over
-_NOISE_RATE, _QUIET_ROWS = 1 / 24, 24
+_NOISE_RATE, _QUIET_ROWS, LARGEST_JITTER = 1 / 24, 24, 16.0
 _SOFT_LIMIT = 3.0  # in standard deviations: a larger residual adds little more evidence
 _EXTRAPOLATION_ERROR = 0.03  # per unit by which the plant is beyond its training range, if it were linear
 _AGREEING, _UNSUPPORTED = 4.0, 2.0
 SPRT_SHIFT = 2.0  # the shift that Wald's test looks for, in standard deviations
-_ENOUGH_DOUBT, LONGEST_SPIKE = 8.0, 3
+_ENOUGH_DOUBT, LONGEST_SPIKE = 12.0, 3
 FADED = 0.9  # a drift is let go when its evidence falls below this share of the limit
 
 # What a signal is held for, and why the gathering stopped.
 FREE, SPIKE, DRIFT, NOISY, CONDEMNED = range(5)
-DONE, CONDEMN, RELEASE, FADE, SETTLE, REPORT, OUTLIER, SUSPECT, RECOVERED = range(9)
+DONE, CONDEMN, RELEASE, FADE, SETTLE, REVIEW, REPORT, OUTLIER, SUSPECT, RECOVERED = range(10)
 CALM, SUDDEN, SLOW = range(3)  # the kinds of process anomaly
 
 # The rows of `per_signal` and `held`, and the entries of `plant`.
 LAST_SURPRISE, NOISE_LEVEL, _LAST_SCORE, _SPRT_UP, _SPRT_DOWN = range(5)
-HELD_FOR, SIZE, MASS, KEPT_SIZE, KEPT_MASS, DOUBT, SINCE, LAST_BAD, FADED_AT, REPORT_AT = range(10)
+HELD_FOR, SIZE, MASS, KEPT_SIZE, KEPT_MASS, DOUBT, SINCE, LAST_BAD, FADED_AT, REPORT_AT, REVIEW_AT, VERDICT = range(12)
 ROW, LEVEL, QUICK_LEVEL, ANOMALY, NEXT_INQUIRY, NEXT_OUTLIER, HAS_LAST = range(7)
 
 
@@ -65,7 +65,7 @@ def no_evidence(limits: Limits, row: int = 0) -> Evidence:
 
 
 def nothing_held(signals: int) -> Floats:
-    return np.zeros((10, signals))
+    return np.zeros((12, signals))
 
 
 def clear_signal(evidence: Evidence, limits: Limits, signal: int) -> None:
@@ -140,7 +140,7 @@ def gather(
             suspicious, outlier, slow_calm = -1, -1, True
             for j in range(signals):
                 state = held[HELD_FOR, j]
-                if verdicts[t, j] and (state != CONDEMNED or verdicts[t, j] > held[DOUBT, j]):
+                if verdicts[t, j] and verdicts[t, j] > held[VERDICT, j]:
                     return t, CONDEMN, j
                 ratio = 0.0
                 for w in range(len(WINDOWS)):
@@ -172,6 +172,8 @@ def gather(
                         return t, FADE, j
                     if state == SPIKE and plant[ROW] - held[SINCE, j] >= LONGEST_SPIKE:
                         return t, SETTLE, j
+                    if 0 < held[REVIEW_AT, j] <= plant[ROW]:
+                        return t, REVIEW, j
                     if 0 < held[REPORT_AT, j] <= abs(held[SIZE, j]):
                         return t, REPORT, j
             if outlier >= 0 and plant[ROW] >= plant[NEXT_OUTLIER]:
@@ -193,7 +195,7 @@ def gather(
                     for side, sign in (_SPRT_UP, 1), (_SPRT_DOWN, -1):
                         odds = own[side, j] + SPRT_SHIFT * (sign * surprise - SPRT_SHIFT / 2) / correlation[j]
                         own[side, j] = odds if odds > sprt[0, j] else 0.0
-                jitter = np.sqrt(min(abs(surprise - own[LAST_SURPRISE, j]), 16.0))
+                jitter = np.sqrt(min(abs(surprise - own[LAST_SURPRISE, j]), LARGEST_JITTER))
                 if not np.isnan(own[LAST_SURPRISE, j]) and not verdicts[t, j]:
                     own[NOISE_LEVEL, j] += _NOISE_RATE * (jitter - own[NOISE_LEVEL, j])
                 if armed and held[HELD_FOR, j] != FREE:

@@ -13,6 +13,7 @@ import numpy as np
 from smorn.core.arrays import Flags, Floats
 from smorn.monitoring.panel import Knowledge
 from smorn.monitoring.watching import evidence as ev
+from smorn.monitoring.watching import onsets
 from smorn.monitoring.watching.replay import Replay, replay
 
 _RIVALS, _PAIRED = 3, 6  # how many suspects are tried for a fault, and for a pair of faults
@@ -81,6 +82,14 @@ class Inquiry:
                 return [Fault(signal, False, tuple(np.flatnonzero(rivals).tolist())) for signal in signals]
         return []
 
+    def best_of(self, suspects: list[int], start: int) -> Fault:
+        """Which of these rivals has gained the most evidence of a drift since row ``start``."""
+        since = replace(self, rows=self.rows[max(start - self.first_row, 0) :]).without()
+        strengths = np.abs(since.evidence.drift[-1, suspects])
+        best = suspects[int(strengths.argmax())]
+        close = (j for j, strength in zip(suspects, strengths, strict=True) if strength > _INDISTINCT * strengths.max())
+        return Fault(best, False, tuple(j for j in close if j != best))
+
     @property
     def _blameless(self) -> Flags:
         return self.held | np.isinf(self.limits.spike) | np.isnan(self.rows[-1])
@@ -100,7 +109,7 @@ class Inquiry:
 
     def _since_the_onset(self, room: int) -> Verdict:
         """Judge a sudden change by its own rows, in which two large faults do not hide each other."""
-        onset = onset_of_anomaly(self.without())
+        onset = onsets.of_anomaly(self.without())
         if len(self.rows) - onset < _SETTLED:
             return Verdict()
         latest = replace(self, rows=self.rows[onset:][-ev.WINDOWS[1] :])
@@ -127,7 +136,7 @@ class Inquiry:
 
     def _is_backed(self, signal: int, after: Replay, share: float = _BACKED) -> bool:
         """Whether the other new suspects vouch for this one. Two that agree point to the process."""
-        onset = onset_of_drift(after.trace[:, :, signal])
+        onset = onsets.of_drift(after.trace[:, :, signal])
         alone = replace(self, rows=self.rows[onset:], held=self.held & ~self.fresh).without(signal)
         without, together = (np.nansum(seen.trace[-len(alone.trace) :, ev.RESIDUAL, signal]) for seen in (after, alone))
         return bool(abs(together) < share * abs(without))
@@ -161,20 +170,3 @@ class Inquiry:
         signal, after = next(explaining(stronger, loudest), None) or (loudest, self.without(*blamed, loudest))
         rivals = [j for j in ranked if j != signal and own[j] > _INDISTINCT * own[signal]]
         return Fault(signal, measure == ev.NOISE, tuple(j for j, _ in explaining(rivals, signal))), after
-
-
-def onset_of_drift(trace: Floats) -> int:
-    """The row from which one signal's shift is most likely, given its trace (rows x what is traced)."""
-    weights = np.nan_to_num(trace[:, ev.WEIGHT] / np.sqrt(1 + np.minimum(trace[:, ev.SURPRISE] ** 2, 1e12) / 1e4))
-    pulls = weights * np.nan_to_num(trace[:, ev.RESIDUAL])
-    gains = np.cumsum(pulls[::-1]) ** 2 / (np.cumsum(weights[::-1]) + 1e-30)
-    return len(gains) - 1 - int(gains.argmax())
-
-
-def onset_of_anomaly(seen: Replay) -> int:
-    return onset_of_excess(seen.levels - 0.5)
-
-
-def onset_of_excess(excess: Floats) -> int:
-    """The row from which ``excess`` adds up to the most."""
-    return len(excess) - 1 - int(np.cumsum(np.nan_to_num(excess[::-1])).argmax())

@@ -42,7 +42,7 @@ def limits_for(calibration: Calibration, signals: Sequence[Signal], false_alarms
         _RARE_MARGIN * (_tail(calibration.noise_tails, rare) - centres), (_LEAST_NOISE - 1) * centres
     )
     spike = np.maximum(_RARE_MARGIN * _tail(calibration.spike_tails, rare), _LEAST_SPIKE * calibration.interval / 1.96)
-    correlation = (calibration.drift_scales[1] / GAUSSIAN_90) ** 2
+    correlation = (calibration.drift_scales[:2].max(axis=0) / GAUSSIAN_90) ** 2
 
     sprt = np.full((2, len(signals)), np.inf)
     if test == "sprt":
