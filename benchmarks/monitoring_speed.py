@@ -3,7 +3,7 @@
     python benchmarks/monitoring_speed.py DATA_FOLDER PEER_PYTHON
 
 PEER_PYTHON has energy-fault-detector==0.8.1 and keras==3.8.0 installed. Each side runs in a fresh process on one
-thread, learns from 2011-12 and checks 2013. Times leave out the imports, and memory is the process's peak after fitting.
+thread, learns from 2011-12 and checks 2013. Times leave out imports, and memory is the peak after fitting.
 """
 
 import json

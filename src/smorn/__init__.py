@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from smorn.files.model_file import load as load
     from smorn.files.model_file import save as save
     from smorn.files.patterns import read_patterns as read_patterns
+    from smorn.files.settings import read_limits as read_limits
     from smorn.files.settings import read_settings as read_settings
     from smorn.files.tables.read import read as read
+    from smorn.monitoring.calibration.assess import assess_calibration as assess_calibration
     from smorn.monitoring.evaluation import evaluate as evaluate
     from smorn.monitoring.events import Event as Event
     from smorn.monitoring.learning.fit import fit as fit
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from smorn.plant.cycle import simulate_cycle as simulate_cycle
     from smorn.plant.faults import Fault as Fault
     from smorn.plant.history import simulate as simulate
+    from smorn.reports.inspection import inspect as inspect
     from smorn.reports.submission.verify import verify_submission as verify_submission
     from smorn.reports.submission.write import write_submission as write_submission
 
@@ -42,10 +45,13 @@ _HOMES = {
     "Record": "core.record",
     "Result": "monitoring.result",
     "Settings": "benchmark.settings",
+    "assess_calibration": "monitoring.calibration.assess",
     "evaluate": "monitoring.evaluation",
     "fit": "monitoring.learning.fit",
+    "inspect": "reports.inspection",
     "load": "files.model_file",
     "read": "files.tables.read",
+    "read_limits": "files.settings",
     "read_patterns": "files.patterns",
     "read_settings": "files.settings",
     "run_benchmark": "benchmark.tasks",

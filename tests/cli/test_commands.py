@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ def test_help_imports_nothing_heavy():
     script = "import sys; from smorn.cli import main; main(['--help']); main(['benchmark', '-h']); print(*sys.modules)"
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert "--target" in printed
-    assert not {"numpy", "scipy", "polars", "matplotlib"} & set(printed.split())
+    assert not {"numpy", "scipy", "polars", "matplotlib", "numba"} & set(printed.split())
 
 
 def test_every_public_name_resolves():
@@ -76,3 +77,12 @@ def test_unusable_input_exits_2_and_changes_nothing(run, tmp_path, monkeypatch, 
     assert status == 2
     assert message in printed
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"README.TXT": "mine = 1"}
+
+
+def test_the_selftest_leaves_a_dated_record_and_can_fail(run, tmp_path, monkeypatch):
+    assert run("selftest", "--out", tmp_path / "record.txt")[0] == 0
+    assert re.match(r".*: PASS\nDate: 20\d\d-", (tmp_path / "record.txt").read_text())
+    monkeypatch.setattr("smorn.estimators.network._sigmoid", lambda sums: 0 * sums)
+    monkeypatch.setattr("smorn.reports.selftest.simulate", None)
+    assert run("selftest", "--out", tmp_path / "record.txt")[0] == 1
+    assert (tmp_path / "record.txt").read_text().count("FAIL") == 3

@@ -6,6 +6,9 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from smorn.cli.benchmark import benchmark, verify
+from smorn.cli.calibration import calibration
+from smorn.cli.demo import demo, selftest
+from smorn.cli.inspect import inspect
 from smorn.cli.monitoring import check, evaluate, fit
 from smorn.cli.simulate import simulate
 from smorn.core.errors import SmornError
@@ -19,7 +22,18 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-_COMMANDS: tuple[Callable[..., int | None], ...] = (fit, check, evaluate, benchmark, verify, simulate)
+_COMMANDS: tuple[Callable[..., int | None], ...] = (
+    demo,
+    inspect,
+    fit,
+    check,
+    evaluate,
+    calibration,
+    selftest,
+    benchmark,
+    verify,
+    simulate,
+)
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 

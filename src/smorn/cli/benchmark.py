@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
 
-from smorn.cli.options import Dates, Decimal, split
+from smorn.cli.options import AS_IT_IS, Reading, split
 from smorn.core.progress import Progress
 
 if TYPE_CHECKING:
@@ -38,8 +38,7 @@ def benchmark(
     address: Annotated[str | None, _PARTICIPANT] = None,
     email: Annotated[str | None, _PARTICIPANT] = None,
     phone: Annotated[str | None, _PARTICIPANT] = None,
-    decimal: Decimal = None,
-    dates: Dates = None,
+    reading: Reading = AS_IT_IS,
 ) -> None:
     """Run the SMORN-VII benchmark, tasks a to e, and write a submission.
 
@@ -60,7 +59,6 @@ def benchmark(
     """
     from smorn.cli.terminal import progress_display
     from smorn.files.output import check_folder
-    from smorn.files.tables.dialect import Dialect
 
     options = {"target": target, "seed": seed, "simulated": simulated or None, "hidden": hidden}
     options |= {"train_a": train_a, "train_b": train_b, "recall": recall}
@@ -69,7 +67,7 @@ def benchmark(
     chosen = _settings(settings, data is None, {**options, **lists}, participant)
     check_folder(out, ["README.TXT", "INFO.TXT", "report.pdf", "patterns.txt"])  # before the long work
     with progress_display() as progress:
-        results = _run(data, Dialect(decimal, dates), chosen, progress)
+        results = _run(data, reading.dialect, chosen, progress)
         from smorn.reports.submission.write import write_submission
 
         kept = write_submission(results, out, progress=progress)
@@ -116,7 +114,7 @@ def _settings(
 
 
 def _report(results: "Results", out: Path, kept: list[Path]) -> None:
-    from smorn.cli.terminal import say, say_notes, show
+    from smorn.cli.terminal import say, say_kept, say_notes, show
     from smorn.reports.narrative import findings, terms
 
     say(terms.data(results.study), "bold")
@@ -124,8 +122,7 @@ def _report(results: "Results", out: Path, kept: list[Path]) -> None:
     table, caption = findings.summary(results)
     show(table)
     say(caption, "dim")
-    for path in kept:
-        say(f"A file of the earlier submission had been edited, and is kept as {path}.", "yellow")
+    say_kept(kept)
     if not results.study.settings.participant.name:
         say("README.TXT names no participant. To submit it, give --name, --address, --email and --phone.", "yellow")
     say(f"Wrote {out}. Start with {out / 'report.pdf'}.", "bold")

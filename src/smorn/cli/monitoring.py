@@ -1,28 +1,25 @@
 """``smorn fit``, ``smorn check`` and ``smorn evaluate``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from smorn.cli.options import Dates, Decimal, split
+from smorn.cli.options import AS_IT_IS, OutOfService, Reading, split
 from smorn.core.errors import InputError
 
 if TYPE_CHECKING:
     from smorn.core.record import Record
     from smorn.monitoring.model import Model
-    from smorn.monitoring.result import Result
 
 FalseAlarms = Annotated[float, Parameter(help="The share of healthy rows that may be in alarm, plant-wide.")]
 Test = Annotated[
     Literal["windows", "sprt"], Parameter(help="How evidence of a drift accumulates; sprt is Wald's test.")
 ]
-OutOfService = Annotated[str | None, Parameter(help='Rows to pass over, such as "power < 5 or pump == 0".')]
-_MOST_FINDINGS = 15
 
 
 def fit(
-    data: Path,
+    data: list[Path],
     /,
     *,
     out: Path = Path("plant.smorn"),
@@ -34,13 +31,12 @@ def fit(
     out_of_service: OutOfService = None,
     method: Literal["blend", "autoassociative", "aakr", "mset", "pca"] = "blend",
     seed: int = 0,
-    decimal: Decimal = None,
-    dates: Dates = None,
+    reading: Reading = AS_IT_IS,
 ) -> None:
     """Learn from healthy history how a plant's signals move together.
 
     Args:
-        data: A CSV file with a header, one row per time.
+        data: One or more exports: CSV, Excel or Parquet.
         out: The model file to write.
         signals: The signals to use, such as a,b,c. By default, all.
         ignore: Signals to leave out.
@@ -53,13 +49,13 @@ def fit(
     from smorn.cli.terminal import progress_display, say, show
     from smorn.files.model_file import check_destination, save
     from smorn.monitoring.learning.fit import fit
-    from smorn.reports.monitoring.tables import model_notes, model_table
+    from smorn.reports.monitoring.tables import MODEL_KEY, model_notes, model_table
 
     check_destination(out)
     periods = [_period(text) for text in period or ()]
     with progress_display() as progress:
         progress("Reading the data", 0, 1)
-        record = _read(data, decimal, dates)
+        record = reading.read(data)
         model = fit(
             record,
             signals=split(signals, record.names),
@@ -75,7 +71,7 @@ def fit(
     save(model, out)
     _introduce(model, record, f"Learned from {model.provenance.rows:,} rows")
     show(model_table(model))
-    say("'Drift named' is the smallest bias that was named in most trials on held-out rows.", "dim")
+    say(MODEL_KEY, "dim")
     for note in model_notes(model):
         say(note, "yellow")
     say(f"Wrote {out}.", "bold")
@@ -83,7 +79,7 @@ def fit(
 
 def check(
     model: Path,
-    data: Path,
+    data: list[Path],
     /,
     *,
     out: Path = Path("findings"),
@@ -92,8 +88,7 @@ def check(
     test: Test = "windows",
     out_of_service: OutOfService = None,
     fail_on_alarm: Annotated[bool, Parameter(show_default=False)] = False,
-    decimal: Decimal = None,
-    dates: Dates = None,
+    reading: Reading = AS_IT_IS,
 ) -> int:
     """Say which sensor is wrong, since when and by how much, or that the process has changed.
 
@@ -104,59 +99,63 @@ def check(
         smallest: The smallest fault worth reporting, in the signal's unit, such as outlet=0.5. May be repeated.
         fail_on_alarm: Exit 1 if there is a sensor fault or a process anomaly.
     """
-    from smorn.cli.terminal import progress_display, say
+    from smorn.cli.terminal import progress_display, say, say_findings, say_kept
     from smorn.files.model_file import load
     from smorn.files.output import check_folder, write_folder
     from smorn.reports.monitoring.exports import CHECK_FILES, check_files
 
     check_folder(out, CHECK_FILES)
     loaded, sizes = load(model), dict(map(_size, smallest or ()))
-    monitor = loaded.monitor(false_alarms=false_alarms, smallest=sizes, test=test, out_of_service=out_of_service)
+    settings: dict[str, Any] = {
+        "false_alarms": false_alarms,
+        "smallest": sizes,
+        "test": test,
+        "out_of_service": out_of_service,
+    }
+    monitor = loaded.monitor(**settings)
     with progress_display() as progress:
         progress("Reading the data", 0, 1)
-        record = _read(data, decimal, dates)
+        record = reading.read(data)
         result = monitor.update(record, progress)
         progress("Writing the findings", 0, 1)
-        kept = write_folder(out, check_files(loaded, record, result))
+        kept = write_folder(out, check_files(loaded, record, result, settings))
     _introduce(loaded, record, f"Checked {len(record):,} rows")
-    _findings(result)
-    for path in kept:
-        say(f"An earlier file had been edited, and is kept as {path}.", "yellow")
-    say(f"Wrote {', '.join(CHECK_FILES)} in {out}.", "bold")
+    say_findings(loaded, result)
+    say_kept(kept)
+    say(f"Wrote {out}. Start with {out / 'report.html'}.", "bold")
     return int(fail_on_alarm and bool(result.alarm.any()))
 
 
 def evaluate(
     model: Path,
-    data: Path,
+    data: list[Path],
     /,
     *,
     out: Path | None = None,
     false_alarms: FalseAlarms = 0.01,
     test: Test = "windows",
     out_of_service: OutOfService = None,
-    decimal: Decimal = None,
-    dates: Dates = None,
+    reading: Reading = AS_IT_IS,
 ) -> None:
     """Measure each signal's accuracy, and the smallest drift that is named, by injecting faults.
 
     Args:
         model: What smorn fit wrote.
         data: Healthy data that the model was not fitted on.
-        out: A folder to write the table to.
+        out: A folder to write the table and a report to.
     """
-    from smorn.cli.terminal import progress_display, say, show
+    from smorn.cli.terminal import progress_display, say, say_kept, show
     from smorn.files.model_file import load
     from smorn.files.output import write_folder
     from smorn.monitoring.evaluation import evaluate
     from smorn.reports.document import percent
     from smorn.reports.monitoring.exports import evaluation_files
-    from smorn.reports.monitoring.tables import evaluation_table
+    from smorn.reports.monitoring.tables import EVALUATION_KEY, evaluation_table
 
     loaded = load(model)
     with progress_display() as progress:
         progress("Reading the data", 0, 1)
-        record = _read(data, decimal, dates)
+        record = reading.read(data)
         found = evaluate(
             loaded, record, false_alarms=false_alarms, test=test, out_of_service=out_of_service, progress=progress
         )
@@ -164,21 +163,11 @@ def evaluate(
     if record.source == loaded.provenance.source:
         say("The model was fitted on a file of this name. Rows that it has seen flatter it.", "yellow")
     show(evaluation_table(found))
-    say(
-        "Error is the RMS residual. Coverage and width are those of the 95% interval. Auto and cross are the shares "
-        "of a drift that show in its own estimate, and in the most affected other one until the sensor is named.",
-        "dim",
-    )
+    say(EVALUATION_KEY, "dim")
     say(f"With nothing injected, {percent(found.alarm_share)} of the rows are in alarm.")
     if out:
-        write_folder(out, evaluation_files(loaded, record, found))
-        say(f"Wrote {out / 'evaluation.csv'}.", "bold")
-
-
-def _read(path: Path, decimal: Decimal, dates: Dates) -> "Record":
-    from smorn.files.tables.read import read
-
-    return read(path, decimal=decimal, dates=dates)
+        say_kept(write_folder(out, evaluation_files(loaded, record, found)))
+        say(f"Wrote {out}. Start with {out / 'report.html'}.", "bold")
 
 
 def _period(text: str) -> tuple[str | None, str | None]:
@@ -206,21 +195,3 @@ def _introduce(model: "Model", record: "Record", what: str) -> None:
     )
     say(f"{what} of {record.source}.{simulated}", "bold")
     say_notes(record.notes)
-
-
-def _findings(result: "Result") -> None:
-    from smorn.cli.terminal import say
-    from smorn.reports.document import counted, percent
-    from smorn.reports.monitoring.sentences import by_importance, sentence
-
-    alarms = sum(event.is_alarm for event in result.events)
-    if not result.in_service.any():
-        say("The plant was out of service throughout, so nothing was judged.", "yellow")
-    elif alarms:
-        say(f"{counted(alarms, 'finding')}, with {percent(result.alarm.mean())} of the rows in alarm.", "bold red")
-    else:
-        say("No sensor fault and no process anomaly.", "bold green")
-    for event in by_importance(result.events)[:_MOST_FINDINGS]:
-        say(f"- {sentence(event)}", "" if event.is_alarm else "dim")
-    if len(result.events) > _MOST_FINDINGS:
-        say(f"events.csv has {len(result.events) - _MOST_FINDINGS:,} more.")

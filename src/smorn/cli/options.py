@@ -1,13 +1,54 @@
 """Options that several commands share."""
 
 from collections.abc import Collection
-from typing import Annotated, Literal
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Parameter
 
-READING = Group.create_ordered("Only where the file can be read in two ways")
-Decimal = Annotated[Literal["point", "comma"] | None, Parameter(group=READING, help="The decimal mark.")]
-Dates = Annotated[Literal["day-first", "month-first"] | None, Parameter(group=READING, help="The order in dates.")]
+if TYPE_CHECKING:
+    from smorn.core.record import Record
+    from smorn.files.tables.dialect import Dialect
+
+
+@Parameter(name="*", group="Reading: only where a file needs it")
+@dataclass(frozen=True)
+class Reading:
+    """How to read the data.
+
+    Args:
+        decimal: The decimal mark.
+        dates: The order in dates.
+        good: What the quality column holds for a good sample.
+        timezone: That of times without an offset, such as Europe/Paris, to get them in UTC.
+        sheet: The workbook's sheet.
+        step: The grid to align samples on, such as 10min.
+        hold: The longest that a value is held on that grid.
+    """
+
+    decimal: Literal["point", "comma"] | None = None
+    dates: Literal["day-first", "month-first"] | None = None
+    good: str | None = None
+    timezone: str | None = None
+    sheet: str | None = None
+    step: str | None = None
+    hold: str | None = None
+
+    @property
+    def dialect(self) -> "Dialect":
+        from smorn.files.tables.dialect import Dialect
+
+        return Dialect(**vars(self))
+
+    def read(self, paths: list[Path]) -> "Record":
+        from smorn.files.tables.read import read_files
+
+        return read_files(paths, self.dialect)
+
+
+AS_IT_IS = Reading()
+OutOfService = Annotated[str | None, Parameter(help='Rows to pass over, such as "power < 5 or pump == Stopped".')]
 
 
 def split(choices: list[str] | None, whole: Collection[str] = ()) -> tuple[str, ...] | None:

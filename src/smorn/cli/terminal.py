@@ -3,12 +3,20 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import box, progress, table
 from rich.console import Console
 
 from smorn.core.progress import Progress
 from smorn.reports.document import Table
+
+if TYPE_CHECKING:
+    from smorn.monitoring.model import Model
+    from smorn.monitoring.result import Result
+
+_MOST_FINDINGS = 15
 
 
 def say(text: str, style: str = "") -> None:
@@ -22,6 +30,22 @@ def say(text: str, style: str = "") -> None:
 def say_notes(notes: Sequence[str]) -> None:
     for note in notes if len(notes) < 7 else [*notes[:5], f"There are {len(notes) - 5} more such notes."]:
         say(note, "yellow")
+
+
+def say_kept(paths: Sequence[Path]) -> None:
+    for path in paths:
+        say(f"An earlier file had been edited, and is kept as {path}.", "yellow")
+
+
+def say_findings(model: "Model", result: "Result") -> None:
+    from smorn.reports.monitoring.sentences import by_importance, sentence, verdict
+
+    tone, text = verdict(model, result)
+    say(text, {"good": "bold green", "watch": "bold yellow", "bad": "bold red"}[tone])
+    for event in by_importance(result.events)[:_MOST_FINDINGS]:
+        say(f"- {sentence(event)}", "" if event.is_alarm else "dim")
+    if len(result.events) > _MOST_FINDINGS:
+        say(f"events.csv has {len(result.events) - _MOST_FINDINGS:,} more.")
 
 
 def show(content: Table) -> None:

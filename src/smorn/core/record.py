@@ -1,13 +1,13 @@
 """Signals over time."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from smorn.core.arrays import Floats
+from smorn.core.arrays import Flags, Floats
 from smorn.core.errors import InputError
 
 Times = NDArray[np.datetime64[Any]]
@@ -26,13 +26,25 @@ class Record:
     source: str = "the data"
     """Where the readings come from, as messages and reports name it."""
     simulated: bool = False
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
     """What the reader of a file set aside or assumed."""
     blank: tuple[str, ...] = ()
     """Columns that the file names, but which hold no number."""
+    held: Flags | None = None
+    """Rows x signals: values that are only held over from an earlier sample, and so are no new evidence."""
+    states: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The labels of each signal that is a state. Its values are their indices."""
+    words: dict[str, dict[str, int]] = field(default_factory=dict)
+    """By signal, the text that was read as missing, with its counts."""
+    layout: str = ""
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def take(self, rows: Any) -> "Record":
+        """The record of some rows: a slice, indices or flags."""
+        times, held = (None if each is None else each[rows] for each in (self.times, self.held))
+        return replace(self, values=self.values[rows], times=times, held=held)
 
     def column(self, name: str) -> int:
         """The column of the signal with this name."""

@@ -8,8 +8,8 @@ from smorn.core.record import Record
 from smorn.files import patterns
 from smorn.files.tables.delimited import read_delimited
 from smorn.files.tables.dialect import Dialect
+from smorn.files.tables.read import PARQUET, WORKBOOKS, from_sheets, read_files
 from smorn.files.tables.sheet import NoHeaderError
-from smorn.files.tables.wide import read_wide
 from smorn.files.text import read_text
 
 _MOST_BYTES = 500_000_000
@@ -17,10 +17,12 @@ _MOST_BYTES = 500_000_000
 
 def read_benchmark_data(path: Path, dialect: Dialect) -> Record:
     """A file named .csv or .tsv is a table if it has a header. Any other is first tried as the NEA's."""
+    if path.suffix.lower() in WORKBOOKS + PARQUET:
+        return read_files([path], dialect)
     text = read_text(path, _MOST_BYTES)
     if path.suffix.lower() in (".csv", ".tsv") or len(text) > patterns.MOST_BYTES:
         try:
-            return read_wide(read_delimited(text, path.name), dialect)
+            return from_sheets([read_delimited(text, path.name)], dialect)
         except NoHeaderError as no_header:
             try:
                 return patterns.parse_patterns(text[: patterns.MOST_BYTES], path.name)
@@ -37,4 +39,4 @@ def read_benchmark_data(path: Path, dialect: Dialect) -> Record:
             len(sheet.header.names) >= CHANNELS or sheet.cells.null_count().max_horizontal()[0]
         ):
             raise  # a damaged file of patterns, with a title that looks like a header
-        return read_wide(sheet, dialect)
+        return from_sheets([sheet], dialect)

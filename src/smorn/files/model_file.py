@@ -31,6 +31,10 @@ class _Envelope(msgspec.Struct):
 
 def save(model: Model, path: str | PathLike[str]) -> None:
     """Write a model. An existing file is replaced only if it is a smorn model."""
+    write_file(Path(path), as_bytes(model), _is_model)
+
+
+def as_bytes(model: Model) -> bytes:
     arrays: dict[str, NDArray[Any]] = {}
 
     def put(array: Any) -> object:
@@ -41,7 +45,7 @@ def save(model: Model, path: str | PathLike[str]) -> None:
 
     structure = msgspec.json.encode(model, enc_hook=put)
     envelope = _Envelope(FORMAT, VERSION, _digest(structure, arrays), msgspec.Raw(structure))
-    write_file(Path(path), to_bytes(arrays, {_KEY: msgspec.json.encode(envelope).decode()}), _is_model)
+    return to_bytes(arrays, {_KEY: msgspec.json.encode(envelope).decode()})
 
 
 def check_destination(path: Path) -> None:

@@ -1,19 +1,32 @@
-"""The benchmark's settings file."""
+"""The TOML files: the benchmark's settings, and the calibration limits."""
 
 from os import PathLike
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from smorn.benchmark.settings import Settings
 from smorn.core.errors import InputError
 from smorn.files.text import read_text
+from smorn.monitoring.calibration.limits import Limits
+
+_Content = TypeVar("_Content")
 
 
 def read_settings(path: str | PathLike[str]) -> Settings:
     """Read benchmark settings from a TOML file."""
+    return _read(path, Settings, "docs/benchmark.md")
+
+
+def read_limits(path: str | PathLike[str]) -> Limits:
+    """Read the channels' spans and limits, and the redundant groups, from a TOML file."""
+    return _read(path, Limits, "docs/calibration.md")
+
+
+def _read(path: str | PathLike[str], content: type[_Content], page: str) -> _Content:
     text = read_text(Path(path), most_bytes=1_000_000)
     try:
-        return msgspec.toml.decode(text, type=Settings, strict=False)
+        return msgspec.toml.decode(text, type=content, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{path}: {str(error).replace('`$.', '`')}. See docs/benchmark.md for the fields.") from None
+        raise InputError(f"{path}: {str(error).replace('`$.', '`')}. See {page} for the fields.") from None

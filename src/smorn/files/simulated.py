@@ -34,7 +34,7 @@ def write_cycle(record: Record, path: Path) -> list[Path]:
     """Write the fuel cycle, as CSV or else one pattern a line, and the settings that describe it."""
     channels = {str(n): Channel(*pair) for n, pair in enumerate(zip(record.names, record.units, strict=True), 1)}
     settings = msgspec.toml.encode(msgspec.structs.replace(CYCLE_SETTINGS, channels=channels))
-    data = _csv(record) if path.suffix.lower() == ".csv" else _patterns(record)
+    data = as_csv(record) if path.suffix.lower() == ".csv" else _patterns(record)
     return _write(cycle_paths(path), [data, f"{_TITLE}: settings for {path.name!a}\n".encode() + settings])
 
 
@@ -47,7 +47,7 @@ def write_run(simulation: Simulation, path: Path) -> list[Path]:
         for fault in simulation.faults
     ]
     listed = pl.DataFrame(faults, [_FAULT, "signal", "start", "end", "size", "unit"], orient="row").write_csv()
-    return _write(run_paths(path), [_csv(simulation.record), _csv(simulation.truth), listed.encode()])
+    return _write(run_paths(path), [as_csv(simulation.record), as_csv(simulation.truth), listed.encode()])
 
 
 def _write(paths: list[Path], contents: list[bytes]) -> list[Path]:
@@ -61,7 +61,7 @@ def _is_ours(start: bytes) -> bool:
     return start.decode(errors="replace").startswith((f"{_TIME},", f"{_FAULT},", _TITLE))
 
 
-def _csv(record: Record) -> bytes:
+def as_csv(record: Record) -> bytes:
     labels = [f"{name} [{unit}]" if unit else name for name, unit in zip(record.names, record.units, strict=True)]
     table = pl.DataFrame(record.values, labels, orient="row").fill_nan(None)
     return table.insert_column(0, pl.Series(_TIME, record.times)).write_csv(datetime_format="%FT%T%.f").encode()

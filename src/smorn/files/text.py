@@ -14,9 +14,14 @@ def read_text(path: Path, most_bytes: int) -> str:
     try:
         if (size := path.stat().st_size) > most_bytes:
             raise InputError(f"{path} has {size / 1e6:,.0f} MB, and the limit for it is {most_bytes / 1e6:,.0f} MB.")
-        match = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=10).best()
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    return decode(content, path)
+
+
+def decode(content: bytes, path: Path) -> str:
+    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
     text = str(match or "").removeprefix("\ufeff").partition("\x1a")[0]
     if match is None or "\0" in text.rstrip("\0"):
         raise InputError(f"{path} is not a text file. Save it as CSV or plain text, in UTF-8.")

@@ -49,6 +49,8 @@ class Evaluation:
     rows: int
     alarm_share: float
     """Of the rows in service, with nothing injected."""
+    result: Result
+    """The check of the untouched data."""
 
 
 def evaluate(
@@ -65,7 +67,7 @@ def evaluate(
     if (count := int(result.in_service.sum())) < _FEWEST_ROWS:
         raise InputError(f"There are {count} rows in service to evaluate on, and it takes {_FEWEST_ROWS}.")
     signals = [_accuracy(model, result, column) for column in range(len(model.signals))]
-    standard, verdicts, _ = Readings(model.signals).take(result.measured[result.in_service])
+    standard, verdicts, _ = Readings(model.signals).take(result.fresh[result.in_service])
     standard[verdicts != 0] = np.nan
     with one_blas_thread():
         for done, panel in enumerate(model.panels):
@@ -73,11 +75,11 @@ def evaluate(
             rows = standard.take(panel.members, axis=1)
             for column, found in _injected(model, panel, rows, false_alarms / len(model.panels), test):
                 signals[column] = replace(signals[column], **found)
-    return Evaluation(tuple(signals), count, float(result.alarm.sum() / count))
+    return Evaluation(tuple(signals), count, float(result.alarm.sum() / count), result)
 
 
 def _accuracy(model: Model, result: Result, column: int) -> Performance:
-    signal, measured = model.signals[column], result.measured[:, column]
+    signal, measured = model.signals[column], result.fresh[:, column]
     lower, upper, estimates = result.lower[:, column], result.upper[:, column], result.estimates[:, column]
     if not (scored := ~np.isnan(measured + estimates)).any():
         return Performance(signal.name, signal.unit, signal.role, np.nan, np.nan, np.nan)

@@ -64,6 +64,7 @@ class Monitor:
         """Judge any number of new rows: a record, a frame, an array in the model's order, or a mapping by name."""
         record = as_record(rows, self._model.columns if isinstance(rows, np.ndarray | list | tuple) else None)
         values, count = self._sources.read(record), len(record)
+        fresh = self._sources.fresh(record, values)
         in_service = ~self._rule.holds(record) if self._rule else np.ones(count, bool)
         breaks = self._breaks(record, in_service)
         estimates, half_widths = np.full((2, *values.shape), np.nan)
@@ -74,11 +75,13 @@ class Monitor:
                 moments = self._rows + np.arange(part.start, part.stop) if record.times is None else record.times[part]
                 self._journal.advance(moments)
                 progress("Checking", part.start, count)
-                found = self._judge(values[part], estimates[part], half_widths[part], faulty[part], alarm[part])
+                found = self._judge(
+                    values[part], fresh[part], estimates[part], half_widths[part], faulty[part], alarm[part]
+                )
                 events |= {event.id: event for event in found}
         self._rows += count
         ordered = tuple(sorted(events.values(), key=lambda event: (int(event.id.partition("-")[0]), event.id)))
-        tables = values, estimates, estimates - half_widths, estimates + half_widths
+        tables = values, fresh, estimates, estimates - half_widths, estimates + half_widths
         return Result(self._names, self._units, record.times, *tables, faulty, alarm, in_service, ordered)
 
     def _breaks(self, record: Record, in_service: Flags) -> Floats:
@@ -114,10 +117,10 @@ class Monitor:
                 yield slice(start, stop)
 
     def _judge(
-        self, values: Floats, estimates: Floats, half_widths: Floats, faulty: Flags, alarm: Flags
+        self, values: Floats, fresh: Floats, estimates: Floats, half_widths: Floats, faulty: Flags, alarm: Flags
     ) -> Iterator[Event]:
         """Fill the last four."""
-        standard, verdicts, (origins, ages) = self._readings.take(values)
+        standard, verdicts, (origins, ages) = self._readings.take(fresh)
         count = len(self._names)
         flags, anomalies = np.zeros((len(values), 2 * count + 2), bool), []
         unread = (verdicts != 0) & self._context  # context is never blamed, so its bad readings are just missing

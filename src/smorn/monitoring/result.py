@@ -15,6 +15,8 @@ class Result:
     units: tuple[str, ...]
     times: Times | None
     measured: Floats
+    fresh: Floats
+    """The same, with NaN for values that were only held over."""
     estimates: Floats
     """From the other signals. NaN while the plant is out of service."""
     lower: Floats
@@ -30,4 +32,4 @@ class Result:
 
     @property
     def residuals(self) -> Floats:
-        return self.measured - self.estimates
+        return self.fresh - self.estimates

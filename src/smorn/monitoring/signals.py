@@ -43,6 +43,8 @@ class Signal(Struct, frozen=True):
     """So many equal readings in a row are frozen; 0 if none ever are."""
     resting_values: tuple[float, ...] = ()
     """Values at which it may stay for any time, such as a stopped machine's zero."""
+    labels: tuple[str, ...] = ()
+    """If it is a state, the names of its values 0, 1, ..."""
     detectable_drift: float | None = None
     """The smallest bias that was named in most trials on held-out rows, or None if none was."""
     blend: dict[str, float] = {}
@@ -62,6 +64,7 @@ class Sources:
 
     def __init__(self, signals: Sequence[Signal]) -> None:
         self._signals = signals
+        self._states = {signal.name: column for column, signal in enumerate(signals) if signal.labels}
         self._names: tuple[tuple[str, ...], ...] = ()
 
     def read(self, record: Record) -> Floats:
@@ -71,7 +74,23 @@ class Sources:
         padded = np.empty((len(record), len(record.names) + 2))
         padded[:, :-2], padded[:, -2:] = record.values, (np.nan, 0)
         padded[np.isinf(padded)] = np.nan
-        return padded.take(self._first, axis=1) - padded.take(self._second, axis=1)
+        values = padded.take(self._first, axis=1) - padded.take(self._second, axis=1)
+        for name, labels in record.states.items():  # each file numbers its own states; a new one comes after the known
+            if (column := self._states.get(name)) is not None:
+                known, present = self._signals[column].labels, ~np.isnan(values[:, column])
+                codes = np.array([known.index(label) if label in known else len(known) for label in labels])
+                values[present, column] = codes[values[present, column].astype(int)]
+        return values
+
+    def fresh(self, record: Record, values: Floats) -> Floats:
+        """``values`` without those that were only held over. A state or a set point holds until it changes."""
+        if record.held is None:
+            return values
+        held = np.column_stack([record.held, np.zeros((len(record), 2), bool)])
+        stale = (held[:, self._first] | held[:, self._second]) & [
+            each.role is not Role.CONTEXT for each in self._signals
+        ]
+        return np.where(stale, np.nan, values)
 
     def _match(self, record: Record) -> None:
         columns = dict.fromkeys(record.blank, -2) | {name: column for column, name in enumerate(record.names)}

@@ -4,21 +4,30 @@ import csv
 import io
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from smorn.core.errors import InputError
-from smorn.files.tables.sheet import LINE, Header, Sheet, find_header, is_value
+from smorn.files.tables.dialect import Dialect
+from smorn.files.tables.numbers import decimal_mark
+from smorn.files.tables.sheet import HEAD_ROWS, LINE, Header, Sheet, find_header, is_value
+from smorn.files.text import decode, read_text
 
-MOST_COLUMNS = 20_000
+MOST_COLUMNS, MOST_BYTES, TYPED_FROM_BYTES = 20_000, 8_000_000_000, 4_000_000
 _SEPARATORS = "\t;,| "
-_HEAD_ROWS, _HEAD_CHARACTERS = 300, 4_000_000
+_HEAD_CHARACTERS = 4_000_000
+
+
+def read_delimited_file(path: Path, dialect: Dialect) -> Sheet:
+    return _read_typed(path, dialect) or read_delimited(read_text(path, MOST_BYTES), path.name)
 
 
 def read_delimited(text: str, source: str) -> Sheet:
-    head = text[:_HEAD_CHARACTERS]
-    separator = max(_SEPARATORS, key=lambda each: _fitness(_rows(head, each)[0]))
+    separator = max(_SEPARATORS, key=lambda each: _fitness(_rows(text[:_HEAD_CHARACTERS], each)[0]))
     if separator == " ":
         text = re.sub(r"(?m)^ +| +$", "", re.sub(" +", " ", text))
     rows, ends = _rows(text[:_HEAD_CHARACTERS], separator)
@@ -30,12 +39,50 @@ def read_delimited(text: str, source: str) -> Sheet:
     return Sheet(source, header, _cells(body, separator, header, skipped, source), separator, notes)
 
 
+def _read_typed(path: Path, dialect: Dialect) -> Sheet | None:
+    """A large file, with the numbers converted as it is read, or None if it holds anything that its start did not."""
+    try:
+        with path.open("rb") as file:
+            if not TYPED_FROM_BYTES < file.seek(0, io.SEEK_END) <= MOST_BYTES:
+                return None
+            file.seek(-1, io.SEEK_END)
+            ending = file.read()
+            file.seek(0)
+            start = file.read(_HEAD_CHARACTERS // 4)
+        head = read_delimited(decode(start[: start.rfind(b"\n") + 1], path), path.name)
+        if ending != b"\n" or head.separator == " " or b"\0" in start or head.cells.is_empty():
+            return None
+        mark = dialect.decimal or decimal_mark(head, head.cells.drop(LINE))
+        schema = {each.name: pl.Float64 if _is_numeric(each, mark) else pl.String for each in head.cells.drop(LINE)}
+        options: dict[str, Any] = {"separator": head.separator, "decimal_comma": mark == "comma", "glob": False}
+        options |= {"skip_lines": head.cells[LINE][0] - 1, "has_header": False, "row_index_name": LINE}
+        options["row_index_offset"] = head.cells[LINE][0]
+        try:
+            cells = pl.read_csv(path, schema=schema, **options)
+        except pl.exceptions.ComputeError:  # text among the numbers, further down
+            cells = pl.read_csv(path, schema=dict.fromkeys(schema, pl.String), **options)
+    except (OSError, InputError, pl.exceptions.PolarsError):
+        return None
+    return replace(head, cells=_stripped(cells), decimal=mark)
+
+
+def _is_numeric(column: pl.Series, mark: str) -> bool:
+    plain = column.str.replace(",", ".", literal=True) if mark == "comma" else column
+    grouped = mark == "comma" and column.str.contains(".", literal=True).any()
+    return not grouped and 0 < plain.cast(pl.Float64, strict=False).count() == column.count()
+
+
+def _stripped(cells: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col(pl.String).str.strip_chars(' \t\xa0"')
+    return cells.with_columns(pl.when(text != "").then(text))
+
+
 def _rows(head: str, separator: str) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the line on which each ends."""
     reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
     rows, ends = [], []
     try:
-        for row in islice(reader, _HEAD_ROWS):
+        for row in islice(reader, HEAD_ROWS):
             rows.append([cell.strip() for cell in row])
             ends.append(reader.line_num)
     except csv.Error:  # a cell of absurd length: the wrong separator, or a quote that is never closed
@@ -77,7 +124,7 @@ def _cells(body: str, separator: str, header: Header, skipped: int, source: str)
     except pl.exceptions.PolarsError:
         odd = (number for number, line in enumerate(body.split("\n"), skipped + 1) if line.count('"') % 2)
         raise InputError(f"{source} has a misplaced quotation mark, near line {next(odd, skipped + 1)}.") from None
-    cells = cells.with_columns(pl.exclude(LINE).str.strip_chars(' \t\xa0"').replace("", None))
+    cells = _stripped(cells)
     if len(long := cells.filter(pl.col(columns[-1]).is_not_null())):
         raise InputError(
             f"{source}, line {long[LINE][0]}, has more cells than the header's {width}. "

@@ -3,15 +3,21 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from smorn.core.errors import InputError
+
 
 @dataclass(frozen=True)
 class Dialect:
-    """How to read a file that can be read in two ways.
-
-    Args:
-        decimal: The decimal mark, if numbers such as 1,234 leave it open.
-        dates: Which comes first, if dates such as 01/02/2024 leave it open.
-    """
+    """How to read a file. ``smorn.read`` describes the fields."""
 
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["day-first", "month-first"] | None = None
+    good: str | None = None
+    timezone: str | None = None
+    sheet: str | None = None
+    step: str | None = None
+    hold: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, "point", "comma") or self.dates not in (None, "day-first", "month-first"):
+            raise InputError("decimal is 'point' or 'comma', and dates is 'day-first' or 'month-first'.")

@@ -1,5 +1,6 @@
 """Numbers as people write them."""
 
+import math
 from collections.abc import Sequence
 
 import polars as pl
@@ -23,13 +24,19 @@ _SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
 def read_numbers(sheet: Sheet, columns: Sequence[str], dialect: Dialect) -> pl.DataFrame:
     """These columns as floats, with null for text. The decimal mark is one for the whole file."""
     cells = sheet.cells.select(columns)
-    mark = dialect.decimal or _decimal_mark(sheet, cells)
+    if texts := cells.select(pl.col(pl.String)).columns:
+        cells = cells.with_columns(_converted(sheet, cells.select(texts), dialect))
+    infinite = [column.name for column in cells if not math.isfinite(column.sum())]
+    return cells.with_columns(pl.when(pl.col(infinite).is_finite()).then(pl.col(infinite)))
+
+
+def _converted(sheet: Sheet, cells: pl.DataFrame, dialect: Dialect) -> pl.DataFrame:
+    mark = dialect.decimal or sheet.decimal or decimal_mark(sheet, cells)
     plain = pl.all() if mark == "point" else pl.when(~pl.all().str.contains(".", literal=True)).then(pl.all())
     plain = plain if mark == "point" else plain.str.replace(",", ".", literal=True)
     numbers = cells.select(plain.cast(pl.Float64, strict=False))
-    unread = [column for column in columns if numbers[column].null_count() > cells[column].null_count()]
-    numbers = numbers.with_columns(_with_unusual(sheet, numbers[column], mark) for column in unread)
-    return numbers.select(pl.when(pl.all().is_finite()).then(pl.all()))
+    unread = [column for column in numbers if column.null_count() > cells[column.name].null_count()]
+    return numbers.with_columns(_with_unusual(sheet, column, mark) for column in unread)
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
@@ -49,9 +56,10 @@ def _fits(cells: pl.Series, mark: str) -> pl.Series:
     return cells.str.contains(_SPELLINGS[mark]) & cells.str.contains(r"\d")
 
 
-def _decimal_mark(sheet: Sheet, cells: pl.DataFrame) -> str:
+def decimal_mark(sheet: Sheet, cells: pl.DataFrame) -> str:
     sample = cells.gather_every(1 + cells.height * cells.width // (10 * _SAMPLE_ROWS))
-    for part in sample, cells:
+    numeric = [column.name for column in sample if column.str.contains(r"^\W*\d").any()]
+    for part in sample, cells.select(numeric or cells.columns[0]):
         texts = _tidy(pl.concat([column.rename("") for column in part]).drop_nulls())
         point, comma = _fits(texts, "point"), _fits(texts, "comma")
         only_point, only_comma = (point & ~comma).sum(), (comma & ~point).sum()
@@ -70,6 +78,7 @@ def _with_unusual(sheet: Sheet, numbers: pl.Series, mark: str) -> pl.Series:
     """Fill in the numbers that a plain conversion missed."""
     cells = sheet.cells[numbers.name]
     rows = (numbers.is_null() & cells.is_not_null()).arg_true()
+    rows = rows.filter(cells.gather(rows).str.contains(r"^[^\p{L}]*\d"))  # words need no closer look
     texts = _tidy(cells.gather(rows))
     fits, other = _fits(texts, mark), "comma" if mark == "point" else "point"
     if len(strays := rows.filter(_fits(texts, other) & ~fits)):

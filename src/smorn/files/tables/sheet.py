@@ -11,6 +11,9 @@ from smorn.core.errors import InputError
 LINE = "line"
 """The column that holds each row's line in the file. The others are named by position: "0", "1", ..."""
 
+HEAD_ROWS = 300
+"""The header is sought in so many rows."""
+
 _NUMBER = re.compile(r"""[='"(]*[-+−]?\s?[.,]?\d[\d.,'’\s]*(?:[eEdD][-+]?\d+)?\s?[%)"-]?""")
 _TIME = re.compile(
     r"(?:[^\W\d]+\.?,? )?(?:\d{1,4}[-/. ]+(?:\d\d?|[^\W\d]{3,10})[-/., ]+\d{1,4}|[^\W\d]{3,10}\.? \d\d?,? \d{4})"
@@ -36,6 +39,8 @@ class Header:
     """The rows of names and units as written, which joined files repeat."""
     end: int
     """The index of the first row below it."""
+    above: tuple[str, ...] = ()
+    """The row just above, which may name groups of columns."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +48,11 @@ class Sheet:
     source: str
     header: Header
     cells: pl.DataFrame
-    """Strings, with null for an empty cell."""
+    """Strings, with null for an empty cell, or numbers and times where the format says what they are."""
     separator: str
     notes: tuple[str, ...] = ()
+    decimal: str | None = None
+    """The decimal mark, if some columns were already read with it."""
 
     def place(self, row: int, column: str) -> str:
         return f"{self.source}, line {self.cells[LINE][row]}, column {self.header.names[int(column)]!r}"
@@ -57,6 +64,11 @@ def is_time(cell: str) -> bool:
 
 def is_value(cell: str) -> bool:
     return (len(cell) < 60 and bool(_NUMBER.fullmatch(cell))) or is_time(cell)
+
+
+def name_and_unit(cell: str) -> tuple[str, str]:
+    match = _BRACKETED.fullmatch(cell := " ".join(cell.split()))
+    return (match[1] or match[3], match[2] or match[4] or "") if match else (cell, "")
 
 
 def find_header(rows: Sequence[Sequence[str]], source: str) -> Header:
@@ -71,8 +83,7 @@ def find_header(rows: Sequence[Sequence[str]], source: str) -> Header:
     unit_row = next((row for row in rows[at + 1 : end] if _is_units(row)), ())
     names, units = [], []
     for column, cell in enumerate(rows[at]):
-        match = _BRACKETED.fullmatch(cell := " ".join(cell.split()))
-        name, unit = (match[1] or match[3], match[2] or match[4] or "") if match else (cell, "")
+        name, unit = name_and_unit(cell)
         names.append(name.lstrip("# ") if column == 0 and len(name) > 1 else name)
         units.append((unit or (unit_row[column].strip("[]()") if column < len(unit_row) else "")).strip().strip("-"))
     written = [" ".join(cell.split()) for cell in rows[at]]  # "flow (A)" and "flow (B)" have no units
@@ -80,7 +91,14 @@ def find_header(rows: Sequence[Sequence[str]], source: str) -> Header:
     units = ["" if name in twice else unit for name, unit in zip(names, units, strict=True)]
     names = [whole if name in twice else name for name, whole in zip(names, written, strict=True)]
     title = " ".join(cell for row in rows[:at] for cell in row if cell)
-    return Header(title, tuple(names), tuple(units), tuple(tuple(row) for row in rows[at:end] if any(row)), end)
+    return Header(
+        title,
+        tuple(names),
+        tuple(units),
+        tuple(tuple(row) for row in rows[at:end] if any(row)),
+        end,
+        tuple(rows[at - 1]) if at else (),
+    )
 
 
 def _first_data_row(rows: Sequence[Sequence[str]], source: str) -> int:

@@ -112,3 +112,22 @@ def _spelling(text: str, day_first: bool) -> str | None:
         spelling += (fraction and "%.f") + (half and f"{half[:-2]}%p") + (offset and " " * (offset[0] == " ") + "%#z")
         rest = rest[clock.end() :]
     return spelling + rest if rest in ("", "Z", ".") else None
+
+
+def to_utc(times: pl.Series, zone: str) -> pl.Series:
+    """Of an hour that the clock passes twice, the rows after a step back in the file are the later."""
+    try:
+        early, late = (
+            times.dt.replace_time_zone(zone, ambiguous=which, non_existent="null").dt.convert_time_zone("UTC")
+            for which in ("earliest", "latest")
+        )
+    except pl.exceptions.PolarsError:
+        raise InputError(f"There is no time zone {zone!r}. Name one such as Europe/Paris.") from None
+    if len(skipped := times.filter(early.is_null()).drop_nulls()):
+        raise InputError(f"The clocks of {zone} never showed {skipped[0]}. Is that the file's time zone?")
+    rows = pl.DataFrame({"time": times, "twice": (early != late).fill_null(False)})
+    forwards = (times.diff().to_physical() > 0).sum() >= (times.diff().to_physical() < 0).sum()
+    step = pl.col("time").diff().to_physical() * (1 if forwards else -1)
+    hourly = (step == 0) & (pl.len() == 2)
+    second = ((step < 0) | hourly).fill_null(False).cum_max().over(pl.col("twice").rle_id())
+    return late.zip_with(rows.select(second == forwards).to_series(), early).dt.replace_time_zone(None)

@@ -10,7 +10,7 @@ from smorn.estimators.blocks import contiguous_blocks
 from smorn.monitoring.signals import Role, Signal
 from smorn.monitoring.watching.readings import Readings
 
-_FEWEST_READINGS, _LEAST_PRESENT = 50, 0.1
+_FEWEST_READINGS = 50
 _MOST_STATES = 3
 # A signal wanders if this share of its variance lies between the quarters of the history, and the others miss
 # those quarters' means by this many of its standard deviations.
@@ -19,7 +19,7 @@ _SLOW_SHARE, _SLOW_ERROR = 0.2, 0.4
 
 def describe(signal: Signal, values: Floats) -> Signal:
     present = values[~np.isnan(values)]
-    if len(present) < max(_FEWEST_READINGS, _LEAST_PRESENT * len(values)):
+    if len(present) < _FEWEST_READINGS:
         return replace(signal, role=Role.UNUSABLE, frozen_after=0)
     low, high = float(present.min()), float(present.max())
     if high - low <= 1e-12 * abs(high):

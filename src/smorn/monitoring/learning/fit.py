@@ -56,12 +56,14 @@ def fit(
     names, ignored, added, informing = map(_listed, (signals, ignore, differences, context))
     chosen = choose_signals(record, names, ignored, added, informing)
     rows = choose_rows(record, periods, out_of_service)
-    values = Sources(chosen).read(record)[rows]
+    sources = Sources(chosen)
+    read = sources.read(record)
+    values, missing = sources.fresh(record, read)[rows], np.isnan(read[rows])
     settings = {"signals": names, "ignore": ignored, "differences": added, "context": informing, "method": method}
     extras = {"periods": [list(map(str, period)) for period in periods], "out_of_service": out_of_service, "seed": seed}
     provenance = _provenance(record, rows, [signal.name for signal in chosen], values, {**settings, **extras})
     with one_blas_thread():
-        lesson = Lesson(chosen, values, seed, progress)
+        lesson = Lesson(chosen, values, missing, seed, progress)
         panels = lesson.learn(method)
     set_aside = tuple(
         SetAside(chosen[column].name, reason, count, _moment(record, rows[first]))

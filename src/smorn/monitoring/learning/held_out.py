@@ -32,6 +32,7 @@ class HeldOut:
     estimate: Estimate
     network_estimates: Floats
     trace: Floats
+    """As far as the surprises. This and the estimates are single precision, to halve the memory."""
     distances: Floats
 
 
@@ -42,15 +43,20 @@ def hold_out(
     cuts = np.arange(0.5 if staggered else 1, BLOCKS) * usable.sum() / BLOCKS
     edges = [0, *np.flatnonzero(usable)[cuts.astype(int)], len(rows)]
     blocks, limits = [slice(*ends) for ends in pairwise(edges)], no_limits(signals)
-    estimates, networks = np.empty((5, *rows.shape)), np.full(rows.shape, np.nan)
-    trace, distances = np.empty((len(rows), ev.TRACED, rows.shape[1])), np.empty(len(rows))
+    estimates, networks = np.empty((5, *rows.shape), np.float32), np.full(rows.shape, np.nan, np.float32)
+    trace, distances = np.empty((len(rows), ev.RESIDUAL, rows.shape[1]), np.float32), np.empty(len(rows))
     evidence, learned = ev.no_evidence(limits), []  # one run of evidence, so that the longest window fills
     for block in blocks:
         others = usable.copy()
         others[block] = False
         learned.append(knowledge := recipe.learn(filled[others]))
         seen = weigh(knowledge, limits, rows[block], np.zeros(rows.shape[1], bool), evidence)
-        estimates[:, block], trace[block], distances[block] = seen.estimate, seen.trace, seen.distances
+        estimates[:, block], trace[block], distances[block] = (
+            seen.estimate,
+            seen.trace[:, : ev.RESIDUAL],
+            seen.distances,
+        )
+        del seen
         if knowledge.networks:
             networks[block] = knowledge.networks.predict(rows[block])
     return HeldOut(rows, blocks, learned, Estimate(*estimates), networks, trace, distances)
@@ -71,7 +77,7 @@ def calibrate(held: HeldOut, signals: Sequence[Signal], unscreened_tails: Floats
         independent_rows=_independent_rows(held.trace, signals),
         drift_tails=np.maximum(shared_tails(held.trace, signals), unscreened_tails),
         own_drift_tails=_tails(np.abs(held.trace[:, : len(scales)]) / scales),
-        noise_centres=np.maximum(np.median(noise, axis=0), 0.1),
+        noise_centres=np.maximum(np.median(noise, axis=0), 0.1, dtype=float),
         noise_tails=_tails(noise),
         spike_tails=_tails(surprise),
         process_centre=centre,

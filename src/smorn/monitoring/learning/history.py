@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from smorn.core.arrays import Flags, Integers
 from smorn.core.errors import InputError
@@ -34,7 +35,8 @@ def choose_signals(
     informing = [_signal(record, name) for name in context]
     dropped = {_signal(record, name).name for name in ignore}
     signals = {signal.name: signal for signal in (*chosen, *added) if signal.name not in dropped}
-    signals |= {each.name: Signal(each.name, each.unit, Role.CONTEXT, each.sources) for each in informing}
+    informing += [signal for signal in signals.values() if signal.labels]
+    signals |= {signal.name: replace(signal, role=Role.CONTEXT) for signal in informing}
     if len(signals) > MOST_SIGNALS:
         raise InputError(f"{record.source} has {len(signals):,} signals, and the limit is {MOST_SIGNALS:,}.")
     return list(signals.values())
@@ -49,7 +51,7 @@ def _signal(record: Record, text: str) -> Signal:
             first, second = text[:cut].strip(), text[cut + 1 :].strip()
             units = {record.units[record.names.index(name)] for name in (first, second)}
             return Signal(f"{first}-{second}", units.pop() if len(units) == 1 else "", Role.VALIDATED, (first, second))
-    return Signal(text, record.units[record.column(text)], Role.VALIDATED, (text,))
+    return Signal(text, record.units[record.column(text)], Role.VALIDATED, (text,), labels=record.states.get(text, ()))
 
 
 def choose_rows(record: Record, periods: Sequence[Period], out_of_service: str | None) -> Integers:

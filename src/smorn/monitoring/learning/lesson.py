@@ -32,13 +32,20 @@ class _Material:
     filled: Floats
     usable: Flags
 
+    def hold_out(self, recipe: Recipe, staggered: bool = False) -> HeldOut:
+        return hold_out(recipe, self.signals, self.rows, self.filled, self.usable, staggered=staggered)
+
 
 class Lesson:
-    def __init__(self, signals: Sequence[Signal], values: Floats, seed: int, progress: Progress) -> None:
+    def __init__(
+        self, signals: Sequence[Signal], values: Floats, missing: Flags, seed: int, progress: Progress
+    ) -> None:
         """``values`` is changed: what is set aside becomes NaN."""
         self.signals, self._values, self._seed, self._progress = list(signals), values, seed, progress
         self.set_aside: list[tuple[int, str, int, int]] = []
         """The signal, the reason, how many readings, and the first one's row."""
+        for column, rows in enumerate(missing.T):
+            self._set_aside(column, "missing", rows)
 
     def learn(self, method: str) -> tuple[Panel, ...]:
         for column in range(len(self.signals)):
@@ -47,7 +54,8 @@ class Lesson:
         for members, owned in groups:
             material = self._material(members)
             for column in members[owned & description.wandering(material.filled[material.usable])]:
-                if self.signals[column].role is Role.VALIDATED:
+                has_steps = np.isnan(np.diff(self._values[:, column])).mean() < 0.5
+                if self.signals[column].role is Role.VALIDATED and has_steps:
                     self._describe(column, role=Role.WANDERING)
         tails = [self._screen_together(*each) for each in self._counted("Screening the history", groups)]
         stage = self._counted("Learning, and testing on held-out rows", groups)
@@ -68,7 +76,6 @@ class Lesson:
 
     def _screen_alone(self, column: int) -> None:
         values = self._values[:, column]
-        self._set_aside(column, "missing", np.isnan(values))
         if not np.isnan(values).all():
             self._set_aside(column, "sentinel or wild", screening.sentinels(values))
         self._describe(column)
@@ -111,22 +118,20 @@ class Lesson:
         material = self._material(members)
         recipe, suspect = self._recipe(material, QUICK, False), np.zeros(material.rows.shape, bool)
         for staggered in True, False:  # a fault that straddles two blocks would otherwise vouch for itself
-            held = hold_out(
-                recipe, material.signals, material.rows, material.filled, material.usable, staggered=staggered
-            )
-            suspect |= screening.disagreements(held.trace) & ~np.isnan(material.rows)
+            trace = material.hold_out(recipe, staggered).trace
+            suspect |= screening.disagreements(trace) & ~np.isnan(material.rows)
         for j in np.flatnonzero(owned & suspect.any(axis=0)):
             column, signal = members[j], material.signals[j]
             rest = description.describe(signal, np.where(suspect[:, j], np.nan, self._values[:, column]))
             if signal.role is not Role.CONTEXT and rest.role is signal.role:  # screening never costs a signal
                 self._set_aside(column, "at odds with the other signals", suspect[:, j])
                 self.signals[column] = rest
-        return shared_tails(held.trace, material.signals)
+        return shared_tails(trace, material.signals)
 
     def _panel(self, members: Integers, owned: Flags, method: str, unscreened_tails: Floats) -> Panel:
         material = self._material(members)
         recipe = self._recipe(material, LEARNERS[method], networks=method == "blend")
-        held = hold_out(recipe, material.signals, material.rows, material.filled, material.usable)
+        held = material.hold_out(recipe)
         calibration = calibrate(held, material.signals, unscreened_tails)
         panel = Panel(members, owned, recipe.learn(material.filled[material.usable]), calibration)
         self._annotate(panel, material.signals, held, method)

@@ -255,7 +255,7 @@ def _follow(
         held[SIZE, j], held[MASS, j] = whole, 1 / variance
     else:
         # A large fault is measured well by few rows, and may be growing.
-        memory = min(max(3000 * correlation * variance / (size * size + 1e-30), 16.0), MEMORY)
+        memory = min(max(1000 * correlation * variance / (size * size + 1e-30), 16.0), MEMORY)
         held[MASS, j] = held[MASS, j] * (1 - 1 / memory) + 1 / variance
         share = 1 / (variance * held[MASS, j])
         if state == NOISY:

@@ -21,7 +21,7 @@ GAUSSIAN_90 = 1.645
 # Residuals grow after the training period. The short windows only have to catch large faults soon, and get more.
 _DRIFT_MARGINS = np.array([1.5, 1.25, 1.05])
 _SHARED_WIDENING, _OWN_MARGIN, _FEWEST_DEGREES = 1.5, 1.1, 3
-_PROCESS_MARGIN, _RARE_MARGIN = 2.0, 1.6
+_PROCESS_MARGIN, _RARE_MARGIN = 2.25, 1.6
 _LEAST_NOISE, _LEAST_SPIKE = 1.6, 7.0  # the first is the square root of a ratio of standard deviations
 _SPRT_MISS_RATE = 0.1
 

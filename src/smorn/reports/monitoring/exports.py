@@ -1,9 +1,9 @@
 """The files that check and evaluate write."""
 
-import io
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -15,29 +15,31 @@ from smorn.monitoring.evaluation import Evaluation
 from smorn.monitoring.events import Event, Moment
 from smorn.monitoring.model import Model
 from smorn.monitoring.result import Result
-from smorn.reports.monitoring.sentences import by_importance, sentence
+from smorn.reports.monitoring.pages import check_page, evaluation_page
+from smorn.reports.monitoring.sentences import by_importance, sentence, verdict
 from smorn.reports.monitoring.tables import model_notes
+from smorn.reports.spreadsheet import to_csv
 
-CHECK_FILES = ("events.csv", "estimates.csv", "summary.json")
-EVALUATION_FILES = ("evaluation.csv",)
+CHECK_FILES = ("report.html", "events.csv", "estimates.csv", "summary.json")
 _EVENT_FIELDS = (
     *("kind", "signal", "start", "end", "size", "unit"),
     *("detected", "size_low", "size_high", "involved", "alternatives", "id", "finding"),
 )
-_FORMULA = r"^[=+\-@\t\r]"
 
 
-def check_files(model: Model, record: Record, result: Result) -> Iterator[tuple[str, bytes]]:
+def check_files(model: Model, record: Record, result: Result, settings: dict[str, Any]) -> Iterator[tuple[str, bytes]]:
+    yield "report.html", check_page(model, record, result, settings)
     simulated = model.provenance.simulated or record.simulated
     events = pl.DataFrame([event_fields(event) for event in result.events], _EVENT_FIELDS, infer_schema_length=None)
-    yield "events.csv", _csv(events, simulated)
-    yield "estimates.csv", _csv(_estimates(result), simulated)
+    yield "events.csv", to_csv(events, simulated)
+    yield "estimates.csv", to_csv(_estimates(result), simulated)
     yield "summary.json", msgspec.json.format(msgspec.json.encode(_summary(model, record, result, simulated))) + b"\n"
 
 
 def evaluation_files(model: Model, record: Record, evaluation: Evaluation) -> Iterator[tuple[str, bytes]]:
     table = pl.DataFrame([asdict(each) | {"role": each.role.value} for each in evaluation.signals]).fill_nan(None)
-    yield "evaluation.csv", _csv(table, model.provenance.simulated or record.simulated)
+    yield "report.html", evaluation_page(model, record, evaluation)
+    yield "evaluation.csv", to_csv(table, model.provenance.simulated or record.simulated)
 
 
 def event_fields(event: Event) -> dict[str, object]:
@@ -76,6 +78,7 @@ def _summary(model: Model, record: Record, result: Result, simulated: bool) -> d
         "smorn": VERSION,
         "data": record.source,
         "simulated": simulated,
+        "verdict": verdict(model, result)[1],
         "rows": len(result.alarm),
         "rows_in_service": int(result.in_service.sum()),
         "rows_in_alarm": int(result.alarm.sum()),
@@ -95,18 +98,3 @@ def _summary(model: Model, record: Record, result: Result, simulated: bool) -> d
         "model_notes": model_notes(model),
         "model": model.provenance,
     }
-
-
-def _csv(table: pl.DataFrame, simulated: bool) -> bytes:
-    """A leading apostrophe keeps a spreadsheet from taking a signal's name for a formula."""
-    if simulated:
-        table = table.with_columns(data=pl.lit("simulated"))
-    table = table.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'${0}"))
-    table.columns = _as_text(table.columns)
-    file = io.BytesIO()
-    table.write_csv(file, datetime_format="%FT%T%.f")
-    return file.getvalue()
-
-
-def _as_text(names: Sequence[str]) -> list[str]:
-    return pl.Series(names).str.replace(_FORMULA, "'${0}").to_list()

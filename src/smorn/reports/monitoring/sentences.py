@@ -5,9 +5,20 @@ from collections.abc import Iterable
 import numpy as np
 
 from smorn.monitoring.events import Event, Moment
-from smorn.reports.document import amount, listed, number
+from smorn.monitoring.model import Model
+from smorn.monitoring.result import Result
+from smorn.reports.document import amount, counted, listed, number
 
 _ORDER = ("process", "frozen", "drift", "noisy", "spike", "unfamiliar", "missing")
+_ADVICE = {
+    "drift": "Check its calibration.",
+    "slight": "That is barely more than can be told from normal.",
+    "frozen": "Inspect the transmitter and its link to the historian.",
+    "noisy": "Inspect the sensor and its wiring.",
+    "process": "Look at the plant before touching any sensor.",
+    "unfamiliar": "If this is healthy, fit again with it.",
+    "missing": "",
+}
 
 
 def moment(value: Moment) -> str:
@@ -61,3 +72,50 @@ def _what(event: Event) -> str:
     if event.signal:
         return f"{event.signal}, which was constant in training, is {offset}"
     return "The plant is outside what was learned"
+
+
+def _standing(model: Model, result: Result, event: Event) -> str:
+    """What an event means now: its kind, "slight" for a drift at the edge of what can be told, or "" if it is past."""
+    if event.end is not None or event.kind == "spike":
+        return ""
+    if event.signal is None or not event.is_alarm:
+        return event.kind
+    column = model.names.index(event.signal)
+    read = np.flatnonzero(~np.isnan(result.fresh[:, column] - result.estimates[:, column]))
+    if not len(read) or not result.faulty[read[-1], column]:  # it is kept open only in case it returns
+        return ""
+    slight = event.kind == "drift" and abs(event.size or 0) < 1.5 * (model.signals[column].detectable_drift or 0)
+    return "slight" if slight else event.kind
+
+
+def advice(model: Model, result: Result, event: Event) -> str:
+    return _ADVICE.get(_standing(model, result, event), "")
+
+
+def verdict(model: Model, result: Result) -> tuple[str, str]:
+    """Its tone (good, watch or bad), and the verdict."""
+    if not result.in_service.any():
+        return "watch", "The plant was out of service throughout, so nothing was judged."
+    standings = [(event, _standing(model, result, event)) for event in by_importance(result.events)]
+    names = {kind: [_either(event) for event, standing in standings if standing == kind] for kind in _ADVICE}
+    parts = [f"Recalibrate {listed(names['drift'])}."] * bool(names["drift"])
+    if broken := names["frozen"] + names["noisy"]:
+        parts.append(f"Inspect {listed(broken)}.")
+    if names["process"]:
+        parts.append("The process has changed.")
+    past = sum(event.is_alarm and not standing for event, standing in standings)
+    tone = "bad" if parts else "watch" if past or any(names.values()) else "good"
+    if names["slight"]:
+        parts.append(f"Keep an eye on {listed(names['slight'])}.")
+    parts = parts or ["No sensor needs attention now." if past else "No sensor fault and no process anomaly."]
+    if past:
+        parts.append(f"{counted(past, 'earlier finding')} {'has' if past == 1 else 'have'} ended.")
+    if names["missing"]:
+        parts.append(f"{listed(names['missing'], 4)} could not be judged lately, for want of readings.")
+    if "" in names["unfamiliar"]:
+        parts.append("The plant is outside what was learned, so small drifts may go unseen.")
+    return tone, " ".join(parts)
+
+
+def _either(event: Event) -> str:
+    return (event.signal or "") + (f" (or {' or '.join(event.alternatives)})" if event.alternatives else "")

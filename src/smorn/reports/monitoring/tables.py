@@ -7,6 +7,11 @@ from smorn.monitoring.model import Model
 from smorn.monitoring.signals import Role
 from smorn.reports.document import Table, counted, listed, number, percent
 
+MODEL_KEY = "'Drift named' is the smallest bias that was named in most trials on held-out rows."
+EVALUATION_KEY = (
+    "Error is the RMS residual. Coverage and width are those of the 95% interval. Auto and cross are the shares of a "
+    "drift that show in its own estimate, and in the most affected other one until the sensor is named."
+)
 _LIMITATIONS = {
     Role.STEADY: "Nothing else predicts {}: a change of level is seen, but may be the plant's own.",
     Role.WANDERING: "Nothing else predicts {}, and the level wanders: it cannot be validated for drift.",

@@ -1,0 +1,110 @@
+"""What each column of a sheet holds: times, numbers or text."""
+
+import re
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from smorn.core.errors import InputError
+from smorn.files.tables.dialect import Dialect
+from smorn.files.tables.numbers import read_numbers
+from smorn.files.tables.sheet import LINE, Sheet, is_time
+from smorn.files.tables.times import from_numbers, parse_times, to_utc
+
+_TIME_NAME = re.compile(
+    r"(?i)(?:.*[ _.])?(?:date|time|date_?time|time_?stamp|t_stamp|ts|epoch|zeit|datum)(?:[ _.(].*)?|t"
+)
+_SUMMARY = r"(?i)^(?:grand )?(?:total|sum|summe|average|avg|mean|min|max|minimum|maximum|count)s?:?$"
+_NO_DATA = _SUMMARY + r"|^#(?:\s|$)|^\$RT_\w+\$$"  # totals, comments, and WinCC's markers
+_CUT_SHORT = "Resize to show all values"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """By the sheet's keys for its columns."""
+
+    sheet: Sheet
+    times: dict[str, pl.Series]
+    numbers: pl.DataFrame
+    """Every other column, with null for text."""
+    notes: list[str]
+
+    def name(self, key: str) -> str:
+        return self.sheet.header.names[int(key)]
+
+    def unit(self, key: str) -> str:
+        return self.sheet.header.units[int(key)]
+
+    def texts(self, key: str) -> pl.Series:
+        return self.sheet.cells[key].cast(pl.String)
+
+    def is_text(self, key: str) -> bool:
+        return self.numbers[key].count() < self.sheet.cells[key].count() / 2
+
+
+def classify(sheet: Sheet, dialect: Dialect) -> Columns:
+    notes = list(sheet.notes)
+    sheet = _data_rows(sheet, notes)
+    times, others = _spelled_times(sheet, dialect)
+    if not others:
+        raise InputError(f"{sheet.source} has no column of readings.")
+    numbers = read_numbers(sheet, others, dialect)
+    for column in numbers if not times else ():
+        if _TIME_NAME.fullmatch(sheet.header.names[int(column.name)]) and (found := from_numbers(column)) is not None:
+            times[column.name], numbers = found, numbers.drop(column.name)
+    return Columns(sheet, times, numbers, notes)
+
+
+def _data_rows(sheet: Sheet, notes: list[str]) -> Sheet:
+    """Without empty rows, repeated headers, comments, totals and closing remarks."""
+    cells, texts = sheet.cells, sheet.cells.select(pl.col(pl.String)).columns
+    other = pl.all_horizontal(pl.exclude(LINE).is_null())
+    if "0" in texts:
+        unusual = cells["0"].str.head(1).str.contains(r"\D").any()  # most files start every row with a digit
+        other |= pl.col("0").str.contains(_NO_DATA).fill_null(False) if unusual else False
+    for row in sheet.header.rows:
+        if pairs := [(str(key), cell or None) for key, cell in enumerate(row[:5]) if str(key) in texts]:
+            other |= pl.all_horizontal(pl.col(key).eq_missing(cell) for key, cell in pairs)
+    if (
+        texts
+        and (cut := cells.select(pl.any_horizontal(pl.col(texts) == _CUT_SHORT).fill_null(False)).to_series()).any()
+    ):
+        line, other = (
+            cells[LINE].filter(cut)[0],
+            other | pl.all_horizontal(pl.col(texts).fill_null(_CUT_SHORT) == _CUT_SHORT),
+        )
+        notes.append(f"The export was cut short: line {line} of {sheet.source} says {_CUT_SHORT!r}. Export it again.")
+    if (unwanted := cells.select(other).to_series()).any():
+        cells = cells.filter(~unwanted)
+    while cells.width > 2 and cells.height and _is_remark(cells.row(-1)[1:]):
+        cells = cells.head(-1)
+    if not cells.height:
+        raise InputError(f"{sheet.source} has a header but no rows of data.")
+    return replace(sheet, cells=cells)
+
+
+def _is_remark(row: tuple[object, ...]) -> bool:
+    first, alone = row[0], all(cell is None for cell in row[1:])
+    return alone and isinstance(first, str) and not is_time(first) and bool(re.search(r"[^\W\d]{2}|--|==|```", first))
+
+
+def _spelled_times(sheet: Sheet, dialect: Dialect) -> tuple[dict[str, pl.Series], list[str]]:
+    """The columns of times, each date joined with a time of day beside it, and the keys of the other columns."""
+    times = {column.name: column for column in sheet.cells.select(pl.col(pl.Datetime))}
+    samples = {
+        each.name: each.head(5000).drop_nulls().head(20).to_list() for each in sheet.cells.select(pl.col(pl.String))
+    }
+    spelled = [key for key, cells in samples.items() if sum(map(is_time, cells)) > len(cells) / 2]
+    others = [key for key in sheet.cells.columns[1:] if key not in spelled and key not in times]
+    clocks = [key for key in spelled if re.match(r"\d\d?:", samples[key][0])]
+    for key in (key for key in spelled if key not in clocks):
+        cells = sheet.cells[key]
+        if clocks and all(re.fullmatch(r"[^:]*(?:[ T]0?0:00(?::00)?)?", cell) for cell in samples[key]):
+            clock = sheet.cells[min(clocks, key=lambda other: abs(int(other) - int(key) - 0.1))]
+            cells = cells.str.replace(r"[ T]0?0:00(?::00)?$", "") + " " + clock
+        times[key] = parse_times(cells, dialect, sheet.source)
+        if times[key].null_count() and len(unread := (times[key].is_null() & cells.str.contains(r"^\d")).arg_true()):
+            raise InputError(f"{sheet.place(unread[0], key)}: {cells[unread[0]]!r} is no date that smorn can read.")
+        if dialect.timezone and not re.search(r"(?:Z|UTC|:\d\d(?:\.\d+)? ?[-+]\d\d:?\d*)$", samples[key][0]):
+            times[key] = to_utc(times[key], dialect.timezone)
+    return dict(sorted(times.items(), key=lambda item: int(item[0]))), others

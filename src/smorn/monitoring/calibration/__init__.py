@@ -1,0 +1,1 @@
+"""Which transmitters need calibrating: the on-line monitoring practice of EPRI TR-104965."""

@@ -1,0 +1,65 @@
+"""The channels' spans and limits. The TOML file has the same fields."""
+
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from smorn.core.errors import InputError
+
+Amount = float | str
+"""In the signal's unit, or text such as ``"0.5%"`` for a share of the span."""
+
+
+class ChannelLimits(Struct, frozen=True, forbid_unknown_fields=True):
+    span: tuple[float, float] | None = None
+    acceptable: Amount | None = None
+    """The most deviation that needs no calibration."""
+    allowable: Amount | None = None
+    """The most deviation at which the channel is still operable."""
+    accuracy: Amount | None = None
+    """For parity-space averaging. By default, half the acceptable deviation."""
+
+
+@dataclass(frozen=True)
+class Channel:
+    """In the signal's unit."""
+
+    name: str
+    low: float
+    high: float
+    acceptable: float
+    allowable: float
+    accuracy: float
+
+
+class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+    channels: dict[str, ChannelLimits] = {}
+    defaults: ChannelLimits = ChannelLimits()
+    groups: dict[str, tuple[str, ...]] = {}
+    """Channels that measure the same thing."""
+
+    @property
+    def names(self) -> list[str]:
+        if names := list(dict.fromkeys([*self.channels, *(name for group in self.groups.values() for name in group)])):
+            return names
+        raise InputError("The limits name no channel. List some under [channels] or [groups].")
+
+    def channel(self, name: str) -> Channel:
+        own, usual = self.channels.get(name, self.defaults), self.defaults
+        span, given = own.span or usual.span, (own.acceptable or usual.acceptable, own.allowable or usual.allowable)
+        if span is None or given[0] is None or given[1] is None:
+            raise InputError(f"The channel {name} needs a span, an acceptable limit and an allowable limit.")
+        width, stated = span[1] - span[0], own.accuracy or usual.accuracy
+        acceptable, allowable = _in_units(given[0], width, name), _in_units(given[1], width, name)
+        accuracy = _in_units(stated, width, name) if stated else acceptable / 2
+        if not (span[0] < span[1] and 0 < acceptable <= allowable and accuracy > 0):
+            raise InputError(f"The channel {name} needs a rising span, and 0 < acceptable <= allowable.")
+        return Channel(name, *span, acceptable, allowable, accuracy)
+
+
+def _in_units(amount: Amount, span: float, name: str) -> float:
+    text = str(amount).strip()
+    try:
+        return float(text[:-1]) / 100 * span if text.endswith("%") else float(text)
+    except ValueError:
+        raise InputError(f'Cannot read the limit {amount!r} of {name}. Give a number in its unit, or "0.5%".') from None

@@ -1,0 +1,1 @@
+"""Pages that are one file, open offline and print well."""

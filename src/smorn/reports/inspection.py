@@ -1,0 +1,151 @@
+"""What was understood of an export, and what looks wrong in it, before any model is fitted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from smorn.benchmark.likeness import compare
+from smorn.benchmark.signals import Channels
+from smorn.core.alignment import duration
+from smorn.core.arrays import Floats
+from smorn.core.frames import as_record
+from smorn.core.record import Record
+from smorn.core.runs import runs
+from smorn.monitoring.learning import screening
+from smorn.reports.document import Table, counted, listed, number, percent
+from smorn.reports.monitoring.sentences import moment
+
+_PI_CODES = (246, 313)  # the states of PI's system digital set, such as 248 No Data and 307 Bad
+_ALIKE, _MOST_ROWS = 0.99, 20_000
+
+
+@dataclass(frozen=True)
+class SignalFacts:
+    """Counts are of rows."""
+
+    name: str
+    unit: str
+    low: float
+    high: float
+    """With ``low``, the range of the readings that are not out of range."""
+    missing: int
+    held: int
+    frozen: int
+    out_of_range: int
+    """Sentinels such as -9999, and lone readings far beyond all others."""
+    redundant_with: tuple[str, ...]
+    suspect_codes: tuple[range, ...]
+    """Runs of rows that may be a PI system's state codes, and no readings."""
+
+
+@dataclass(frozen=True)
+class Inspection:
+    record: Record
+    signals: tuple[SignalFacts, ...]
+
+    def table(self) -> Table:
+        def share(count: int) -> str:
+            return percent(max(count / len(self.record), 0.001)) if count else ""
+
+        rows = []
+        for each in self.signals:
+            counts = map(share, (each.missing, each.held, each.frozen, each.out_of_range))
+            extent = (
+                f"{number(each.low)} to {number(each.high)}" if each.low < each.high else f"always {number(each.low)}"
+            )
+            rows.append([each.name, each.unit, listed(self.record.states.get(each.name, ()), 4) or extent, *counts])
+        return Table(["Signal", "Unit", "Range", "Missing", "Held", "Frozen", "Out of range"], rows, 3)
+
+    def remarks(self) -> list[str]:
+        remarks, said = [], set()
+        for each in self.signals:
+            if each.redundant_with and each.name not in said:
+                remarks.append(f"{each.name} is redundant with {listed(each.redundant_with)}.")
+                said |= set(each.redundant_with)
+        for each in self.signals:
+            if each.suspect_codes:
+                first, times = each.suspect_codes[0], self.record.times
+                code = self.record.values[first.start, self.record.column(each.name)]
+                remarks.append(
+                    f"{each.name} jumps to exactly {code:g} for {counted(len(first), 'row')} from "
+                    f"{moment(first.start if times is None else times[first.start])}"
+                    f"{f', one of {len(each.suspect_codes)} such runs' if each.suspect_codes[1:] else ''}. "
+                    "A PI system can export its state codes 246 to 313 as if they were readings: check this."
+                )
+        return remarks
+
+
+def overview(record: Record) -> list[str]:
+    """The layout, the period and the step."""
+    lines = [
+        f"{counted(len(record), 'row')} of {counted(len(record.names), 'signal')}"
+        + (f", {record.layout}." if record.layout else ".")
+    ]
+    if record.times is None:
+        return [*lines, "There are no times, so rows are taken in the order given."]
+    steps = np.diff(record.times) / np.timedelta64(1, "ms")
+    lines.append(f"From {moment(record.times[0])} to {moment(record.times[-1])}.")
+    if (steps > 0).any():
+        step = float(np.quantile(steps[steps > 0], 0.5, method="lower"))
+        gaps = f"{counted(int(np.sum(steps > 1.5 * step)), 'gap')}, the longest of {duration(steps.max())}"
+        lines.append(f"The step is {duration(step)}, with {gaps if steps.max() > 1.5 * step else 'no gaps'}.")
+    return lines
+
+
+def inspect(data: Any) -> Inspection:
+    """Describe a record or a frame: per signal, what is missing, frozen, out of range or redundant."""
+    record = as_record(data)
+    cleaned, facts = np.array(record.values, order="F"), []
+    held = np.zeros(cleaned.shape, bool) if record.held is None else record.held
+    for name, values, stale in zip(record.names, cleaned.T, held.T, strict=True):
+        missing = int(np.isnan(values).sum())
+        values[stale] = np.nan
+        wild = frozen = np.zeros(len(values), bool)
+        codes = _suspect_codes(values)
+        if name not in record.states and not np.isnan(values).all():
+            values[wild := screening.sentinels(values)] = np.nan
+        extent = (
+            (float(np.nanmin(values)), float(np.nanmax(values))) if not np.isnan(values).all() else (np.nan, np.nan)
+        )
+        if name not in record.states and extent[0] < extent[1]:
+            values[frozen := screening.repeats(values).frozen] = np.nan
+        facts.append(((*extent, missing, int(stale.sum()), int(frozen.sum()), int(wild.sum())), codes))
+    twins = _twins(Record(record.names, record.units, cleaned[:_MOST_ROWS]))
+    found = zip(record.names, record.units, facts, twins, strict=True)
+    return Inspection(
+        record, tuple(SignalFacts(name, unit, *own, alike, codes) for name, unit, (own, codes), alike in found)
+    )
+
+
+def _twins(record: Record) -> list[tuple[str, ...]]:
+    present = ~np.isnan(record.values)
+    centred = np.nan_to_num(record.values - np.nansum(record.values, axis=0) / np.maximum(present.sum(axis=0), 1))
+    squares = (centred**2).T @ present
+    alike = (centred.T @ centred) ** 2 > _ALIKE**2 * squares * squares.T
+    channels, rows = Channels(record, {}).all, range(len(record))
+    return [
+        tuple(
+            channels[k].name
+            for k in np.flatnonzero(row)[:50]
+            if k != j and compare(channels[j], channels[k], rows).duplicate
+        )
+        for j, row in enumerate(alike)
+    ]
+
+
+def _suspect_codes(values: Floats) -> tuple[range, ...]:
+    """Whole numbers in the codes' range, where a signal that is otherwise not whole jumps to them or stays at one."""
+    whole = values == np.round(values)
+    coded = whole & (values >= _PI_CODES[0]) & (values <= _PI_CODES[1])
+    others = values[~coded & ~np.isnan(values)]
+    if not coded.any() or len(others) < 5:
+        return ()
+    rounded, usual_step = np.mean(others == np.round(others)), np.quantile(np.abs(np.diff(others)), 0.95)
+    suspects = []
+    for run in runs(coded):
+        before, level = values[run.start - 1 if run.start else min(run.stop, len(values) - 1)], values[run.start]
+        jumps, stays = abs(level - before) > 5 * usual_step + 0.5, len(run) >= 4 and rounded < 0.02
+        if np.ptp(values[run.start : run.stop]) == 0 and (jumps or stays):
+            suspects.append(run)
+    return tuple(suspects)

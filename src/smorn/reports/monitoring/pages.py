@@ -1,0 +1,137 @@
+"""The reports of check and evaluate."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from smorn.core.record import Record
+from smorn.monitoring.evaluation import Evaluation
+from smorn.monitoring.events import Event
+from smorn.monitoring.model import Model
+from smorn.monitoring.result import Result
+from smorn.monitoring.signals import Role
+from smorn.reports.document import amount, counted, percent
+from smorn.reports.html.page import render
+from smorn.reports.inspection import inspect, overview
+from smorn.reports.monitoring import sentences, tables
+from smorn.reports.monitoring.charts import Axis, signal_chart
+
+_MOST_FINDINGS, _MOST_CHARTS = 40, 48
+_POINTS_IN_ALL, _MOST_POINTS = 50_000, 8000
+_KINDS = ("outage", "missing", "unfamiliar", "process", "noisy", "drift", "frozen", "spike")  # the last on top
+
+
+def check_page(model: Model, record: Record, result: Result, settings: Mapping[str, Any]) -> bytes:
+    tone, verdict = sentences.verdict(model, result)
+    return _page(
+        model, record, result, settings, title="Sensor validation", tone=tone, verdict=verdict, performance=None
+    )
+
+
+def evaluation_page(model: Model, record: Record, evaluation: Evaluation) -> bytes:
+    named = sum(not np.isnan(each.smallest_drift) for each in evaluation.signals)
+    verdict = (
+        f"An injected drift is named in {named} of {counted(len(evaluation.signals), 'signal')}. "
+        f"With nothing injected, {percent(evaluation.alarm_share)} of the rows are in alarm."
+    )
+    table = {"performance": tables.evaluation_table(evaluation), "performance_key": tables.EVALUATION_KEY}
+    tone = "good" if named and evaluation.alarm_share <= 0.02 else "watch"
+    return _page(model, record, evaluation.result, {}, title="Model evaluation", tone=tone, verdict=verdict, **table)
+
+
+def _page(model: Model, record: Record, result: Result, settings: Mapping[str, Any], **context: object) -> bytes:
+    events, axis, inspection = sentences.by_importance(result.events), Axis(result), inspect(record)
+    by_signal: dict[str | None, list[Event]] = defaultdict(list)
+    for event in events:
+        by_signal[event.signal].append(event)
+    ranked = dict.fromkeys([*(event.signal for event in events if event.signal), *model.names])
+    shown = [name for name in ranked if model.signals[model.names.index(name)].role is not Role.UNUSABLE]
+    anchors = {name: f"signal-{number}" for number, name in enumerate(shown[:_MOST_CHARTS])}
+    points = min(_POINTS_IN_ALL // len(anchors), _MOST_POINTS)
+    lanes = [_lane("The plant", None, axis, by_signal[None], axis.outages(result))]
+    lanes += [_lane(name, anchors.get(name), axis, by_signal[name], []) for name in model.names]
+    return render(
+        "check.html",
+        source=record.source,
+        simulated=record.simulated or model.provenance.simulated,
+        overview=overview(record),
+        findings=[
+            {
+                "kind": each.kind,
+                "text": sentences.sentence(each),
+                "advice": sentences.advice(model, result, each),
+                "anchor": anchors.get(each.signal or ""),
+            }
+            for each in events[:_MOST_FINDINGS]
+        ],
+        more_findings=max(len(events) - _MOST_FINDINGS, 0),
+        kinds=[kind for kind in _KINDS[::-1] if any(bar[0] == kind for lane in lanes for bar in lane["bars"])],
+        lanes=lanes,
+        ticks=axis.ticks(),
+        charts=[_chart(model, result, axis, name, anchor, by_signal, points) for name, anchor in anchors.items()],
+        chart_note="Long series are thinned to their extremes, and keep every spike. " * (len(record) > points)
+        + f"The first {_MOST_CHARTS} signals are drawn, those with findings first." * (len(shown) > _MOST_CHARTS),
+        quality=inspection.table(),
+        data_notes=[*record.notes, *inspection.remarks()],
+        model=tables.model_table(model),
+        model_notes=[tables.MODEL_KEY, *tables.model_notes(model), *_GENERAL_LIMITS],
+        provenance=provenance(record, model, settings),
+        **context,
+    )
+
+
+_GENERAL_LIMITS = (
+    "Redundant sensors that drift together are seen only if other signals vouch for the true value.",
+    "The model never adapts. A real change in the plant since its training can show as a drift.",
+)
+
+
+def _lane(
+    name: str, anchor: str | None, axis: Axis, events: Sequence[Event], outages: list[tuple[int, int]]
+) -> dict[str, Any]:
+    extents = {kind: [axis.extent(event) for event in events if event.kind == kind] for kind in _KINDS} | {
+        "outage": outages
+    }
+    return {"name": name, "anchor": anchor, "bars": [bar for kind in _KINDS for bar in axis.bars(kind, extents[kind])]}
+
+
+def _chart(
+    model: Model,
+    result: Result,
+    axis: Axis,
+    name: str,
+    anchor: str,
+    events: Mapping[str | None, list[Event]],
+    points: int,
+) -> dict[str, object]:
+    signal = model.signals[column := model.names.index(name)]
+    about = [f"in {signal.unit}"] * bool(signal.unit) + [signal.role.value] * (signal.role is not Role.VALIDATED)
+    if signal.detectable_drift:
+        about.append(f"a drift of {amount(signal.detectable_drift, signal.unit)} would be named")
+    if signal.labels:
+        about.append(", ".join(f"{code} is {label}" for code, label in enumerate(signal.labels)))
+    marked = [*events[name], *(event for event in events[None] if name in event.involved)]
+    return {
+        "name": name,
+        "anchor": anchor,
+        "about": "; ".join(about),
+        "data": signal_chart(result, axis, column, marked, points),
+    }
+
+
+def provenance(record: Record, model: Model | None, settings: Mapping[str, Any]) -> dict[str, str]:
+    def spelled(options: Mapping[str, Any]) -> str:
+        return "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in options.items() if value or value == 0)
+
+    digest = hashlib.sha256(np.ascontiguousarray(record.values.T).data).hexdigest()
+    facts = {"Data": record.source, "SHA-256 of its values": digest, "Settings": spelled(settings) or "the defaults"}
+    if model:
+        origin = model.provenance
+        period = f", {origin.period[0]} to {origin.period[1]}" if origin.period else ""
+        facts["Model"] = f"fitted by smorn {origin.version} on {origin.rows:,} rows of {origin.source}{period}"
+        facts |= {"Model's settings": spelled(origin.settings), "SHA-256 of its data": origin.data_sha256}
+        facts["SHA-256 of its settings"] = origin.settings_sha256
+    return facts

@@ -1,0 +1,110 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from scipy.stats import norm
+
+import smorn
+from smorn.monitoring.calibration.averaging import group_estimates
+from smorn.monitoring.calibration.bound import tolerance_bound
+from smorn.monitoring.calibration.limits import ChannelLimits, Limits
+
+LIMITS = Limits(defaults=ChannelLimits((0, 100), "1%", 3.0), groups={"level": ("a", "b", "c", "d")})
+
+
+def group(rows=6000, swing=30, noise=0.2, **errors):
+    rng, true = np.random.default_rng(0), 50 + swing * np.sin(np.arange(rows) / 90)
+    readings = {name: true + rng.normal(0, noise, rows) + errors.get(name, lambda _: 0)(true) for name in "abcd"}
+    return pd.DataFrame(readings, pd.date_range("2026-01-01", periods=rows, freq="h"))
+
+
+def assessed(rows, limits=LIMITS, model=None, **options):
+    return {each.channel.name: each for each in smorn.assess_calibration(rows, limits, model, **options)}
+
+
+@pytest.mark.parametrize(("count", "memory"), [(20, 0), (20, 0.5), (100, 0), (100, 0.7), (100, 0.9), (1000, 0.95)])
+def test_the_bound_holds_95_percent_of_correlated_noise_95_percent_of_the_time(count, memory):
+    noise = np.random.default_rng(1).standard_normal((1000, count + 300))
+    bounds = [tolerance_bound(values) for values in lfilter([(1 - memory**2) ** 0.5], [1, -memory], noise)[:, 300:]]
+    held = np.array([norm.cdf(each.mean + each.margin) - norm.cdf(each.mean - each.margin) for each in bounds])
+    assert np.mean(held >= 0.95) >= 0.94
+    assert np.median([each.margin for each in bounds]) < 6
+
+
+def test_parity_space_gives_a_dissenter_no_weight():
+    readings = np.array([[10.0, 10.2, 15.0], [10.0, np.nan, 10.4], [1.0, 5.0, 9.0]])
+    expected = [[10.2, 10.0, 10.1], [10.4, 10.2, 10.0], [7, 5, 3]]
+    np.testing.assert_allclose(group_estimates(readings, np.full(3, 0.5)), expected, atol=1e-6)
+    np.testing.assert_allclose(group_estimates(readings, None)[0], [12.6, 12.5, 10.1])
+
+
+def test_each_status():
+    found = assessed(group(a=lambda _: 1.8, b=lambda _: -5))
+    assert {name: each.status for name, each in found.items()} == {
+        "b": "inoperable", "a": "needs calibration", "c": "acceptable", "d": "acceptable",
+    }  # fmt: skip
+    assert found["a"].bound.mean == pytest.approx(1.8, abs=0.05)
+    for rows in group(rows=30), group(noise=3):
+        assert {each.status for each in assessed(rows).values()} == {"not enough evidence"}
+
+
+def test_the_bound_decides_and_not_the_mean():
+    channel = assessed(group(a=lambda true: 0.6 + 0.5 * np.sin(np.arange(len(true)) / 7)))["a"]
+    assert channel.bound.mean < 1
+    assert channel.status == "needs calibration"
+
+
+def test_simple_averaging_spreads_a_fault():
+    rows = group(a=lambda _: 6)
+    assert assessed(rows)["b"].status == "acceptable"
+    assert assessed(rows, averaging="simple")["b"].bound.mean == pytest.approx(-2, abs=0.05)
+
+
+def test_zero_shift_is_told_from_span_shift_if_the_span_was_exercised():
+    found = {"a": assessed(group(a=lambda _: 2))["a"], "b": assessed(group(b=lambda true: -0.05 * true))["b"]}
+    assert (found["a"].shift.zero, found["a"].shift.span) == pytest.approx((2, 0), abs=0.15)
+    assert (found["b"].shift.zero, found["b"].shift.span) == pytest.approx((0, -5), abs=0.3)
+    assert found["a"].exercised == pytest.approx(0.6, abs=0.02)
+    assert assessed(group(swing=1))["a"].shift is None
+
+
+def test_the_trend_gives_the_date_at_which_a_limit_is_reached():
+    found = assessed(group(a=lambda true: np.linspace(0, 0.5, len(true))))
+    assert found["a"].trend == pytest.approx(0.002, rel=0.15)
+    wait = (1 - 0.5 - found["a"].bound.margin) / 0.002
+    assert (found["a"].reaches[0] - np.datetime64("2026-09-08")) / np.timedelta64(1, "D") == pytest.approx(
+        wait, rel=0.2
+    )
+    assert assessed(group())["a"].reaches == (None, None)
+
+
+def test_from_a_model(model, later):
+    later.loc[600:, "flow"] += 8
+    later.loc[1400, "power"] = -9999
+    limits = Limits({name: ChannelLimits() for name in ("flow", "power")}, ChannelLimits((0, 500), "1%", "3%"))
+    found = assessed(later, limits, model)
+    assert (found["flow"].status, found["power"].status) == ("needs calibration", "acceptable")
+    with pytest.raises(smorn.InputError, match="Nothing estimates flow"):
+        assessed(later, limits)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "name no channel"),
+        ('[groups]\ng = ["a", "b"]', "needs a span"),
+        (
+            '[defaults]\nspan = [0, 1]\nacceptable = "big"\nallowable = 1\n[groups]\ng = ["a", "b"]',
+            "Cannot read the limit",
+        ),
+        (
+            '[defaults]\nspan = [0, 1]\nacceptable = 2\nallowable = 1\n[groups]\ng = ["a", "b"]',
+            "acceptable <= allowable",
+        ),
+        ("[channels.a]\nspam = [0, 1]", "unknown field `spam`"),
+    ],
+)
+def test_limits_that_cannot_be_used_are_named(tmp_path, text, message):
+    (tmp_path / "limits.toml").write_text(text)
+    with pytest.raises(smorn.InputError, match=message):
+        assessed(group(100), smorn.read_limits(tmp_path / "limits.toml"))
