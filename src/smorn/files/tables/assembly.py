@@ -13,6 +13,7 @@ from smorn.core.errors import InputError
 from smorn.core.record import Record
 from smorn.files.tables.dialect import Dialect
 from smorn.files.tables.layouts import Samples
+from smorn.files.tables.sheet import BLANKS
 
 _MOST_STATES = 12
 _FAILURE = re.compile(
@@ -26,7 +27,7 @@ _HOUR_MS = 3_600_000
 @dataclass
 class _Signal:
     parts: list[Samples]
-    values: Floats
+    values: pl.Series
     sampled: pl.Series
     """Where there is a cell, good or bad."""
     labels: tuple[str, ...] = ()
@@ -37,7 +38,7 @@ def assemble(files: Sequence[Sequence[Samples]], dialect: Dialect, blank_record:
     """``blank_record`` has the source, the layout and the notes so far."""
     source, notes = blank_record.source, list(blank_record.notes)
     signals = {name: _joined(parts) for name, parts in _by_name(files, source).items()}
-    blank = tuple(name for name, signal in signals.items() if np.isnan(signal.values).all())
+    blank = tuple(name for name, signal in signals.items() if not signal.values.count())
     for name, signal in signals.items():
         counts = ", ".join(
             f"{word[:30]!r} {f'{n:,} times' if n > 1 else 'once'}" for word, n in [*signal.words.items()][:4]
@@ -80,18 +81,23 @@ def _joined(parts: list[Samples]) -> _Signal:
     numbers = pl.concat([part.numbers.rename("") for part in parts], rechunk=False)
     sampled = pl.concat([part.cells.is_not_null().rename("") for part in parts])
     if numbers.count() == sampled.sum():
-        return _Signal(parts, numbers.to_numpy(), sampled)
+        return _Signal(parts, numbers, sampled)
     cells = pl.concat([part.cells.cast(pl.String).rename("") for part in parts])
-    counts = cells.filter(numbers.is_null()).drop_nulls().value_counts(name="n").sort("n", "", descending=True)
+    counts = (
+        cells.filter(numbers.is_null())
+        .str.strip_chars(BLANKS)
+        .replace("", None)
+        .drop_nulls()
+        .value_counts(name="n")
+        .sort("n", "", descending=True)
+    )
     words = dict(counts.head(100).rows())
     labels = tuple(sorted(word for word in words if not _FAILURE.search(word)))
     stated = sum(words[label] for label in labels)
     if numbers.count() or len(labels) > _MOST_STATES or stated < max(2 * len(labels), len(cells) / 100):
-        return _Signal(parts, numbers.to_numpy(), sampled, words=words)
+        return _Signal(parts, numbers, sampled, words=words)
     codes = cells.replace_strict(labels, range(len(labels)), default=None, return_dtype=pl.Float64)
-    return _Signal(
-        parts, codes.to_numpy(), sampled, labels, {word: n for word, n in words.items() if word not in labels}
-    )
+    return _Signal(parts, codes, sampled, labels, {word: n for word, n in words.items() if word not in labels})
 
 
 def _with_rows(record: Record, signals: list[_Signal], dialect: Dialect, notes: list[str]) -> Record:
@@ -131,7 +137,7 @@ def _is_dense(signal: _Signal) -> bool:
 
 
 def _table(signals: list[_Signal]) -> Floats:
-    return np.array([signal.values for signal in signals]).T
+    return pl.DataFrame({str(column): signal.values for column, signal in enumerate(signals)}).to_numpy(writable=True)
 
 
 def _milliseconds(signal: _Signal) -> Integers:
@@ -142,7 +148,7 @@ def _milliseconds(signal: _Signal) -> Integers:
 def _series(times: Integers, signal: _Signal) -> Series:
     rows = np.flatnonzero(signal.sampled.to_numpy() & (times != _NO_TIME))
     rows = rows[np.argsort(times[rows], kind="stable")]
-    return Series(times[rows], signal.values[rows])
+    return Series(times[rows], signal.values.to_numpy()[rows])
 
 
 def _in_time_order(record: Record, times: Integers, values: Floats, notes: list[str]) -> Record:

@@ -12,10 +12,11 @@ from smorn.files.tables.sheet import LINE, Sheet, is_time
 from smorn.files.tables.times import from_numbers, parse_times, to_utc
 
 _TIME_NAME = re.compile(
-    r"(?i)(?:.*[ _.])?(?:date|time|date_?time|time_?stamp|t_stamp|ts|epoch|zeit|datum)(?:[ _.(].*)?|t"
+    r"(?i)(?:.*[ _.])?(?:date|time|date_?time|time_?stamp|t[ _]stamp|ts|epoch|zeit|datum)(?:[ _.(].*)?|t"
 )
 _SUMMARY = r"(?i)^(?:grand )?(?:total|sum|summe|average|avg|mean|min|max|minimum|maximum|count)s?:?$"
-_NO_DATA = _SUMMARY + r"|^#(?:\s|$)|^\$RT_\w+\$$"  # totals, comments, and WinCC's markers
+_NO_DATA = _SUMMARY + r"|^#(?:\s|$)"  # totals and comments
+_REMARKS = re.compile(r"(?i)remarks?|comments?|notes?|annotations?|description|bemerkung(?:en)?|kommentar")
 _CUT_SHORT = "Resize to show all values"
 
 
@@ -46,6 +47,8 @@ def classify(sheet: Sheet, dialect: Dialect) -> Columns:
     notes = list(sheet.notes)
     sheet = _data_rows(sheet, notes)
     times, others = _spelled_times(sheet, dialect)
+    names = {key: sheet.header.names[int(key)] for key in others}
+    others = [key for key, name in names.items() if not _REMARKS.fullmatch(name) and (name or sheet.cells[key].count())]
     if not others:
         raise InputError(f"{sheet.source} has no column of readings.")
     numbers = read_numbers(sheet, others, dialect)
@@ -62,6 +65,10 @@ def _data_rows(sheet: Sheet, notes: list[str]) -> Sheet:
     if "0" in texts:
         unusual = cells["0"].str.head(1).str.contains(r"\D").any()  # most files start every row with a digit
         other |= pl.col("0").str.contains(_NO_DATA).fill_null(False) if unusual else False
+    if "VarName" in sheet.header.names:  # WinCC's markers
+        other |= (
+            pl.col(str(sheet.header.names.index("VarName"))).cast(pl.String).str.starts_with("$RT_").fill_null(False)
+        )
     for row in sheet.header.rows:
         if pairs := [(str(key), cell or None) for key, cell in enumerate(row[:5]) if str(key) in texts]:
             other |= pl.all_horizontal(pl.col(key).eq_missing(cell) for key, cell in pairs)
@@ -96,7 +103,7 @@ def _spelled_times(sheet: Sheet, dialect: Dialect) -> tuple[dict[str, pl.Series]
     }
     spelled = [key for key, cells in samples.items() if sum(map(is_time, cells)) > len(cells) / 2]
     others = [key for key in sheet.cells.columns[1:] if key not in spelled and key not in times]
-    clocks = [key for key in spelled if re.match(r"\d\d?:", samples[key][0])]
+    clocks = [key for key in spelled if any(re.match(r"\d\d?:", cell) for cell in samples[key])]
     for key in (key for key in spelled if key not in clocks):
         cells = sheet.cells[key]
         if clocks and all(re.fullmatch(r"[^:]*(?:[ T]0?0:00(?::00)?)?", cell) for cell in samples[key]):

@@ -14,7 +14,7 @@ import polars as pl
 from smorn.core.errors import InputError
 from smorn.files.tables.dialect import Dialect
 from smorn.files.tables.numbers import decimal_mark
-from smorn.files.tables.sheet import HEAD_ROWS, LINE, Header, Sheet, find_header, is_value
+from smorn.files.tables.sheet import BLANKS, HEAD_ROWS, LINE, Header, Sheet, find_header, is_value
 from smorn.files.text import decode, read_text
 
 MOST_COLUMNS, MOST_BYTES, TYPED_FROM_BYTES = 20_000, 8_000_000_000, 4_000_000
@@ -53,7 +53,8 @@ def _read_typed(path: Path, dialect: Dialect) -> Sheet | None:
         if ending != b"\n" or head.separator == " " or b"\0" in start or head.cells.is_empty():
             return None
         mark = dialect.decimal or decimal_mark(head, head.cells.drop(LINE))
-        schema = {each.name: pl.Float64 if _is_numeric(each, mark) else pl.String for each in head.cells.drop(LINE)}
+        shares = {each.name: _numeric_share(each, mark) for each in head.cells.drop(LINE)}
+        schema = {name: pl.Float64 if share == 1 else pl.String for name, share in shares.items()}
         options: dict[str, Any] = {"separator": head.separator, "decimal_comma": mark == "comma", "glob": False}
         options |= {"skip_lines": head.cells[LINE][0] - 1, "has_header": False, "row_index_name": LINE}
         options["row_index_offset"] = head.cells[LINE][0]
@@ -63,17 +64,18 @@ def _read_typed(path: Path, dialect: Dialect) -> Sheet | None:
             cells = pl.read_csv(path, schema=dict.fromkeys(schema, pl.String), **options)
     except (OSError, InputError, pl.exceptions.PolarsError):
         return None
-    return replace(head, cells=_stripped(cells), decimal=mark)
+    words = [name for name, share in shares.items() if share < 0.5]  # blanks around a number are dealt with later
+    return replace(head, cells=_stripped(cells, words), decimal=mark)
 
 
-def _is_numeric(column: pl.Series, mark: str) -> bool:
+def _numeric_share(column: pl.Series, mark: str) -> float:
     plain = column.str.replace(",", ".", literal=True) if mark == "comma" else column
     grouped = mark == "comma" and column.str.contains(".", literal=True).any()
-    return not grouped and 0 < plain.cast(pl.Float64, strict=False).count() == column.count()
+    return 0.0 if grouped else plain.cast(pl.Float64, strict=False).count() / max(column.count(), 1)
 
 
-def _stripped(cells: pl.DataFrame) -> pl.DataFrame:
-    text = pl.col(pl.String).str.strip_chars(' \t\xa0"')
+def _stripped(cells: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    text = pl.col(columns).str.strip_chars(BLANKS)
     return cells.with_columns(pl.when(text != "").then(text))
 
 
@@ -124,7 +126,7 @@ def _cells(body: str, separator: str, header: Header, skipped: int, source: str)
     except pl.exceptions.PolarsError:
         odd = (number for number, line in enumerate(body.split("\n"), skipped + 1) if line.count('"') % 2)
         raise InputError(f"{source} has a misplaced quotation mark, near line {next(odd, skipped + 1)}.") from None
-    cells = _stripped(cells)
+    cells = _stripped(cells, columns)
     if len(long := cells.filter(pl.col(columns[-1]).is_not_null())):
         raise InputError(
             f"{source}, line {long[LINE][0]}, has more cells than the header's {width}. "

@@ -69,10 +69,7 @@ def _signals(columns: Columns, keys: list[str], times: pl.Series | None, dialect
     for key in keys:
         name = _value_of(columns.name(key)) if key in goods else None
         cells, numbers = _marked(columns, key, goods.get(key, goods.get(None)))
-        if columns.name(key) or cells.count():
-            yield Samples(
-                name or columns.name(key) or f"column_{int(key) + 1}", columns.unit(key), times, numbers, cells
-            )
+        yield Samples(name or columns.name(key) or f"column_{int(key) + 1}", columns.unit(key), times, numbers, cells)
 
 
 def _value_of(name: str) -> str | None:

@@ -7,7 +7,7 @@ import polars as pl
 
 from smorn.core.errors import InputError
 from smorn.files.tables.dialect import Dialect
-from smorn.files.tables.sheet import Sheet
+from smorn.files.tables.sheet import BLANKS, Sheet
 
 _SAMPLE_ROWS = 2000
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
@@ -42,7 +42,8 @@ def _converted(sheet: Sheet, cells: pl.DataFrame, dialect: Dialect) -> pl.DataFr
 def _tidy(cells: pl.Series) -> pl.Series:
     """Take off what spreadsheets add to a number, apart from points and commas."""
     return (
-        cells.str.normalize("NFKC")
+        cells.str.strip_chars(BLANKS)
+        .str.normalize("NFKC")
         .str.replace_all("[−–]", "-")
         .str.replace_all(r"""^[='"]+|\s*%$""", "")
         .str.replace(r"^\(([\d.,\s']+)\)$|^([\d.,\s']+)-$", "-${1}${2}")

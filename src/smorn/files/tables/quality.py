@@ -25,7 +25,7 @@ def is_good(columns: Columns, key: str, good: str | None) -> pl.Series:
         codes = marks.cast(pl.Float64, strict=False).drop_nulls().implode()
         return (texts.str.to_lowercase().is_in(marks.implode()) | numbers.is_in(codes)).fill_null(False)
     if says_good_or_bad(columns, key) or not texts.count():
-        return texts.str.contains(_GOOD).fill_null(True)
+        return texts.str.normalize("NFKC").str.contains(_GOOD).fill_null(True)
     name, names = columns.name(key).lower(), {name.lower() for name in columns.sheet.header.names}
     if not columns.is_text(key):
         if name.startswith("ip_"):  # Aspen InfoPlus.21

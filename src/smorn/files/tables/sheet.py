@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from smorn.core.errors import InputError
 LINE = "line"
 """The column that holds each row's line in the file. The others are named by position: "0", "1", ..."""
 
+BLANKS = ' \t\xa0"'
 HEAD_ROWS = 300
 """The header is sought in so many rows."""
 
@@ -67,7 +69,7 @@ def is_value(cell: str) -> bool:
 
 
 def name_and_unit(cell: str) -> tuple[str, str]:
-    match = _BRACKETED.fullmatch(cell := " ".join(cell.split()))
+    match = _BRACKETED.fullmatch(cell := " ".join(normalize("NFC", cell).split()))
     return (match[1] or match[3], match[2] or match[4] or "") if match else (cell, "")
 
 
