@@ -47,7 +47,7 @@ def test_evaluate(folder, run):
 def test_a_dead_column_is_missing_but_an_absent_one_or_another_unit_is_refused(folder, run):
     rows = pd.read_csv("healthy.csv")
     rows.assign(power="Bad Input").to_csv("dead.csv", index=False)
-    assert "power is missing since" in run("check", "plant.smorn", "dead.csv")[1]
+    assert "power has been missing since" in run("check", "plant.smorn", "dead.csv")[1]
     rows.drop(columns="power").to_csv("absent.csv", index=False)
     rows.rename(columns={"=flow [kg/s]": "=flow [t/h]"}).to_csv("tonnes.csv", index=False)
     for file, message in ("absent.csv", "needs 'power'"), ("tonnes.csv", "learned it in kg/s"):

@@ -175,3 +175,10 @@ def test_start_ups_and_shutdowns_like_those_in_training_raise_nothing():
     stopping = result.measured[:, 0] < 250
     assert stopping.sum() > 100
     assert not result.alarm[stopping].any()
+
+
+def test_an_estimates_own_small_bias_is_no_drift():
+    run = smorn.simulate(24, seed=3).record
+    signals = [name for name in run.names if name.startswith(("generator", "hot_leg", "steam_flow", "feed_"))]
+    model = smorn.fit(run.take(slice(14 * 144)), signals=signals)
+    assert model.check(run.take(slice(14 * 144, None))).alarm.mean() <= 0.01

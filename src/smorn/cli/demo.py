@@ -45,7 +45,7 @@ def demo(*, out: Path = Path("demo")) -> None:
     faults = [Fault("drift", "hot_leg_1_a", start=18, size=1.2), Fault("frozen", "feed_flow_1", start=16.2, end=16.8)]
     with progress_display() as progress:
         progress("Simulating the reactor", 0, 1)
-        run = simulate(24, faults, seed=1).record
+        run = simulate(24, faults).record
         columns = [run.column(name) for name in _SIGNALS]
         run = replace(run, names=_SIGNALS, units=tuple(run.units[j] for j in columns), values=run.values[:, columns])
         history, later = run.take(slice(14 * 144)), run.take(slice(14 * 144, None))

@@ -37,6 +37,8 @@ class Calibration(Struct, frozen=True, eq=False):
     """2 x signals: the shares of the linear model and the network. The estimator has the rest."""
     interval: Floats
     """Half the 95% interval, in the estimator's standard deviations."""
+    explained: Floats
+    """The share of each signal's variance that the others explain."""
     rows: int
     drift_scales: Floats
     """Windows x signals: the 90% quantile of the drift evidence."""

@@ -23,7 +23,7 @@ from smorn.monitoring.signals import Role
 
 _LEAST_EXERCISED = 0.1  # of the span, to tell a span shift from a zero shift
 _MOST_BLOCKS, _FEWEST_RECENT = 2000, 20
-_HORIZON = 10  # a trend is carried on for at most this many times the length of the data
+_HORIZON = 10  # a trend is carried on for at most this many times as long as it was seen
 
 
 class Status(StrEnum):
@@ -193,12 +193,12 @@ def _assess(
         return Assessment(channel, unit, basis, Status.NOT_ENOUGH_EVIDENCE, bound, "It has too few recent readings.")
     fits = [_regress(each, channel) for each in (whole.since(since), whole)]  # what is plain lately comes first
     shift = next((each for each, _ in fits if each and each.is_clear), fits[1][0])
-    trend = fits[0][1] or fits[1][1]
+    trend, horizon = fits[0][1] or fits[1][1], _HORIZON * np.ptp((whole.since(since) if fits[0][1] else whole).days)
     reaches: list[Any] = [None, None]
     for index, limit in enumerate((channel.acceptable, channel.allowable)):
         if trend and bound.worst <= limit:
             wait = (limit - bound.margin - np.sign(trend) * bound.mean) / abs(trend)
-            reaches[index] = clock.moments(whole.days[-1] + wait)[()] if wait < _HORIZON * np.ptp(whole.days) else None
+            reaches[index] = clock.moments(whole.days[-1] + wait)[()] if wait < horizon else None
     days, points, deviations = (each[:: -(1 + len(each) // _MOST_BLOCKS)][::-1] for each in whole)
     found = (
         _exercised(whole, channel),

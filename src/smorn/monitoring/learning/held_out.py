@@ -72,6 +72,7 @@ def calibrate(held: HeldOut, signals: Sequence[Signal], unscreened_tails: Floats
     return Calibration(
         blend=blend,
         interval=_INTERVAL_MARGIN * np.array([np.quantile(each, 0.95) if len(each) else 2 for each in surprises]),
+        explained=np.clip(1 - np.median(held.estimate.variance, axis=0), 0, 1),
         rows=len(noise),
         drift_scales=scales,
         independent_rows=_independent_rows(held.trace, signals),

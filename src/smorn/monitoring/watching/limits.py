@@ -23,6 +23,9 @@ _DRIFT_MARGINS = np.array([1.5, 1.25, 1.05])
 _SHARED_WIDENING, _OWN_MARGIN, _FEWEST_DEGREES = 1.5, 1.1, 3
 _PROCESS_MARGIN, _RARE_MARGIN = 2.25, 1.6
 _LEAST_NOISE, _LEAST_SPIKE = 1.6, 7.0  # the first is the square root of a ratio of standard deviations
+# In standard deviations of one residual. An estimate that follows a moving plant has about this much bias of its own,
+# which no averaging takes out.
+_LEAST_DRIFT = 0.4
 _SPRT_MISS_RATE = 0.1
 
 
@@ -35,6 +38,8 @@ def limits_for(calibration: Calibration, signals: Sequence[Signal], false_alarms
     student = stdtrit(max(calibration.independent_rows - 1, _FEWEST_DEGREES), chance) / GAUSSIAN_90
     own = _OWN_MARGIN * _tail(calibration.own_drift_tails, false_alarms / 10)
     drift = np.maximum((_DRIFT_MARGINS * np.maximum(shared, student))[:, None], own) * calibration.drift_scales
+    bias = _LEAST_DRIFT * calibration.explained * calibration.interval / 1.96
+    drift = np.maximum(drift, np.sqrt(WINDOWS)[:, None] * bias)
     drift[2 * np.array(WINDOWS) > calibration.rows] = np.inf  # the history cannot vouch for so long a window
 
     centres, rare = calibration.noise_centres, false_alarms / 10

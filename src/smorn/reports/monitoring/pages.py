@@ -1,7 +1,7 @@
 """The reports of check and evaluate."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,7 +19,7 @@ from smorn.reports.inspection import inspect, overview
 from smorn.reports.monitoring import sentences, tables
 from smorn.reports.monitoring.charts import Axis, signal_chart
 
-_MOST_FINDINGS, _MOST_CHARTS = 40, 48
+_MOST_FINDINGS, _MOST_CHARTS = 15, 48
 _POINTS_IN_ALL, _MOST_POINTS = 50_000, 8000
 _KINDS = ("outage", "missing", "unfamiliar", "process", "noisy", "drift", "frozen", "spike")  # the last on top
 
@@ -44,6 +44,7 @@ def evaluation_page(model: Model, record: Record, evaluation: Evaluation) -> byt
 
 def _page(model: Model, record: Record, result: Result, settings: Mapping[str, Any], **context: object) -> bytes:
     events, axis, inspection = sentences.by_importance(result.events), Axis(result), inspect(record)
+    listed = sentences.foremost(events, _MOST_FINDINGS)
     by_signal: dict[str | None, list[Event]] = defaultdict(list)
     for event in events:
         by_signal[event.signal].append(event)
@@ -65,9 +66,9 @@ def _page(model: Model, record: Record, result: Result, settings: Mapping[str, A
                 "advice": sentences.advice(model, result, each),
                 "anchor": anchors.get(each.signal or ""),
             }
-            for each in events[:_MOST_FINDINGS]
+            for each in listed
         ],
-        more_findings=max(len(events) - _MOST_FINDINGS, 0),
+        more_findings=Counter(each.kind for each in events) - Counter(each.kind for each in listed),
         kinds=[kind for kind in _KINDS[::-1] if any(bar[0] == kind for lane in lanes for bar in lane["bars"])],
         lanes=lanes,
         ticks=axis.ticks(),

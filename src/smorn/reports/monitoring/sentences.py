@@ -1,6 +1,6 @@
 """Events in plain words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -37,6 +37,11 @@ def by_importance(events: Iterable[Event]) -> list[Event]:
     return sorted(events, key=rank)
 
 
+def foremost(events: Sequence[Event], most: int) -> Sequence[Event]:
+    """The first of these ranked events, with every open alarm however many there are."""
+    return events[: max(most, sum(event.is_alarm and event.end is None for event in events))]
+
+
 def sentence(event: Event) -> str:
     if event.end is None:
         when = f"since {moment(event.start)}"
@@ -46,6 +51,8 @@ def sentence(event: Event) -> str:
             if event.end == event.start
             else f"from {moment(event.start)} to {moment(event.end)}"
         )
+    if event.kind == "drift" and event.end is None:  # the size is today's, and may have been smaller at the start
+        when = f"now, and has been off {when}"
     text = f"{_what(event)} {when}."
     if event.involved:
         text += f" Most involved: {listed(event.involved)}."
@@ -56,22 +63,23 @@ def sentence(event: Event) -> str:
 
 def _what(event: Event) -> str:
     size, unit = event.size or 0.0, event.unit
+    reads, has_been = ("reads", "has been") if event.end is None else ("read", "was")
     offset = f"{amount(abs(size), unit)} {'high' if size > 0 else 'low'}"
     match event.kind:
         case "drift":
             low, high = sorted(end * np.sign(size) for end in event.size_interval or (size, size))
-            return f"{event.signal} reads {offset} ({number(low)} to {number(high)})"
+            return f"{event.signal} {reads} {offset} ({number(low)} to {number(high)})"
         case "spike":
-            return f"{event.signal} spikes {offset}"
+            return f"{event.signal} spiked {offset}"
         case "noisy":
-            return f"{event.signal} is noisy, scattering by {amount(size, unit)},"
+            return f"{event.signal} {has_been} noisy, scattering by {amount(size, unit)},"
         case "frozen" | "missing":
-            return f"{event.signal} is {event.kind}"
+            return f"{event.signal} {has_been} {event.kind}"
         case "process":
-            return "The process has changed: the signals disagree in a way that no one sensor explains,"
+            return f"The process {has_been} unlike its history, in a way that no one sensor explains,"
     if event.signal:
-        return f"{event.signal}, which was constant in training, is {offset}"
-    return "The plant is outside what was learned"
+        return f"{event.signal}, which was constant in training, {has_been} {offset}"
+    return f"The plant {has_been} outside what was learned"
 
 
 def _standing(model: Model, result: Result, event: Event) -> str:
