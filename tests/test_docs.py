@@ -19,6 +19,8 @@ def examples(page, language):
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "python")], ids=lambda page: page.name)
 def test_python_examples(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    for text in examples(page, "toml")[:1]:
+        (tmp_path / "limits.toml").write_text(text)
     exec("\n".join(examples(page, "python")), {})
     assert capsys.readouterr().out
 
@@ -32,6 +34,12 @@ def test_the_settings_example(tmp_path):
 def test_the_simulator_commands(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in examples(ROOT / "docs/simulator.md", "sh")[0].splitlines():
+        assert run(*shlex.split(line, comments=True)[1:])[0] == 0
+
+
+def test_the_tutorial(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for line in "".join(examples(ROOT / "docs/tutorial.md", "sh")).splitlines():
         assert run(*shlex.split(line, comments=True)[1:])[0] == 0
 
 
