@@ -57,3 +57,11 @@ def test_a_constant_signal_is_left_out_and_said_to_be(small):
 def test_settings_that_do_not_fit_are_named(small, settings, message):
     with pytest.raises(smorn.InputError, match=message):
         plan(small, settings)
+
+
+def test_a_sentinel_is_a_gap(small):
+    values = small.values.copy()
+    values[[5, 200], 2] = -9999
+    study = plan(replace(small, values=values), Settings(target="power"))
+    assert np.flatnonzero(np.isnan(study.signals[2].values)).tolist() == [5, 200]
+    assert "outlet has a code for no reading, such as -9999, in 2 of its patterns." in study.notes

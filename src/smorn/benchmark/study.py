@@ -1,6 +1,6 @@
 """A record and its settings, checked and turned into what the tasks work on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
@@ -9,6 +9,7 @@ from smorn.benchmark.settings import Choice, Settings
 from smorn.benchmark.signals import Channels, Signal, table
 from smorn.core.errors import InputError
 from smorn.core.record import Record
+from smorn.core.sentinels import find_sentinels
 from smorn.estimators.training.train import check_size
 
 PATTERNS, CHANNELS = 1169, 32
@@ -60,6 +61,7 @@ def plan(record: Record, settings: Settings) -> Study:
     """Check the settings against the record. Only task a's training patterns decide which signals stay."""
     if settings.hidden < 1 or settings.seed < 0:
         raise InputError("The hidden size must be 1 or more, and the seed 0 or more.")
+    record = _without_sentinels(record)
     channels = Channels(record, settings.channels)
     spans = _spans(record, settings)
     chosen = _signals(record, channels, settings)
@@ -74,6 +76,16 @@ def plan(record: Record, settings: Settings) -> Study:
     if gaps := int(np.isnan(table(signals)).any(axis=1).sum()):
         notes.append(f"{gaps} of {len(record)} patterns lack a value, and are neither trained on nor scored.")
     return Study(record, settings, channels, signals, target, spans, _operations(record, settings), tuple(notes))
+
+
+def _without_sentinels(record: Record) -> Record:
+    coded = np.column_stack([find_sentinels(values)[0] for values in record.values.T])
+    notes = (
+        f"{name} has a code for no reading, such as {values[own][0]:g}, in {own.sum()} of its patterns."
+        for name, values, own in zip(record.names, record.values.T, coded.T, strict=True)
+        if own.any()
+    )
+    return replace(record, values=np.where(coded, np.nan, record.values), notes=(*record.notes, *notes))
 
 
 def unusable(signal: Signal, train: int) -> str:
