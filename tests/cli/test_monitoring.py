@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -58,3 +59,14 @@ def test_a_dead_column_is_missing_but_an_absent_one_or_another_unit_is_refused(f
         2,
         "Error: history.csv is no smorn model. 'smorn fit' makes one.",
     )
+
+
+def test_a_signal_that_nothing_predicts_is_not_sent_for_calibration(run, plant, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = plant(3000, 0)[["power", "flow"]].assign(level=np.random.default_rng(0).normal(50, 1, 3000))
+    rows[:2400].to_csv("healthy.csv", index=False)
+    rows[2400:].assign(level=rows["level"] + 5).to_csv("later.csv", index=False)
+    run("fit", "healthy.csv", "--out", "plant.smorn")
+    printed = run("check", "plant.smorn", "later.csv")[1]
+    assert "Find out why level moved." in printed
+    assert "Recalibrate" not in printed

@@ -182,3 +182,13 @@ def test_an_estimates_own_small_bias_is_no_drift():
     signals = [name for name in run.names if name.startswith(("generator", "hot_leg", "steam_flow", "feed_"))]
     model = smorn.fit(run.take(slice(14 * 144)), signals=signals)
     assert model.check(run.take(slice(14 * 144, None))).alarm.mean() <= 0.01
+
+
+@pytest.mark.parametrize("word", ["Shutdown", "Bad Input"])
+def test_a_signal_that_gives_nothing_but_text_is_missing(model, later, tmp_path, word):
+    rows = later[:400].assign(power=word)
+    rows.to_csv(tmp_path / "later.csv", index=False)
+    for data in rows, smorn.read(tmp_path / "later.csv"):
+        result = model.check(data, out_of_service="power > 600 or power < 5")
+        assert [(event.kind, event.signal) for event in result.events] == [("missing", "power")]
+        assert result.in_service.all()

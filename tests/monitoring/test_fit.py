@@ -155,3 +155,21 @@ def test_evaluate(model, later):
 def test_what_cannot_be_learned_is_named(later, change, options, message):
     with pytest.raises(smorn.InputError, match=message):
         smorn.fit(change(later), **options)
+
+
+def test_a_state_in_a_frame_is_context_and_can_stop_the_plant(plant, later):
+    def with_pump(rows):
+        return rows.assign(pump=np.where(rows.index % 500 < 50, "Stopped", "Running"))
+
+    model = smorn.fit(with_pump(plant(2000, 0)), signals=["power", "flow", "pump"])
+    assert (signal(model, "pump").role, signal(model, "pump").labels) == ("context", ("Running", "Stopped"))
+    assert model.check(with_pump(later), out_of_service="pump == Stopped").in_service.sum() == 1350
+    assert model.monitor().update(with_pump(later).iloc[0]).measured[0, 2] == 1
+
+
+def test_the_usual_steps_of_a_laboratory_value_are_no_spikes(plant):
+    rows = plant(6000, 0)[["power", "flow"]]
+    rows["assay"] = np.repeat(np.cumsum(np.random.default_rng(0).normal(0.5, 1, 60)), 100)
+    model = smorn.fit(rows[:3000])
+    assert signal(model, "assay").role == "wandering"
+    assert sum(event.signal == "assay" for event in model.check(rows[3000:]).events) <= 3

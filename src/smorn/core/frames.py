@@ -9,12 +9,14 @@ import numpy as np
 from smorn.core.arrays import Floats, as_table
 from smorn.core.errors import InputError
 from smorn.core.record import Record, Times
+from smorn.core.states import state_labels
 
 
 def as_record(data: Any, names: Sequence[str] | None = None) -> Record:
     """``names`` are those of an array's columns; by default "0", "1", ...
 
-    A frame's times are its index or its first column of times. Text in a column of numbers is a missing value.
+    A frame's times are its index or its first column of times. Text in a column of numbers is a missing value,
+    and a column of a few names is a state.
     """
     if isinstance(data, Record):
         return data
@@ -55,15 +57,17 @@ def _is_float(dtype: Any) -> bool:
 def _from_columns(columns: dict[str, Any], times: Times | None) -> Record:
     if len({len(column) for column in columns.values()}) != 1:
         raise InputError("The data need at least one column, and all columns must be equally long.")
-    numbers = {}
+    numbers: dict[str, Floats] = {}
+    states: dict[str, tuple[str, ...]] = {}
     for name, column in columns.items():
         if (found := _times(column)) is None:
-            numbers[name] = _numbers(column)
+            numbers[name], labels = _values(column)
+            states |= {name: labels} if labels else {}
         elif times is None:
             times = found
     if not numbers:
         raise InputError("The data have times, but no signals.")
-    return Record(tuple(numbers), ("",) * len(numbers), np.column_stack(list(numbers.values())), times)
+    return Record(tuple(numbers), ("",) * len(numbers), np.column_stack(list(numbers.values())), times, states=states)
 
 
 def _times(column: Any) -> Times | None:
@@ -85,11 +89,17 @@ def _iso_time(text: str) -> datetime:
     return datetime.fromisoformat(text)
 
 
-def _numbers(column: Any) -> Floats:
+def _values(column: Any) -> tuple[Floats, tuple[str, ...]]:
+    """The numbers and, if they are the indices of states, their labels."""
     try:
-        return column.astype(np.float64)
+        return column.astype(np.float64), ()
     except (TypeError, ValueError):
-        return np.array([_number(cell) for cell in column])
+        numbers = np.array([_number(cell) for cell in column])
+    if not np.isnan(numbers).all():
+        return numbers, ()
+    words = [cell.strip() if isinstance(cell, str) else "" for cell in column]
+    codes = {label: code for code, label in enumerate(state_labels(words))}
+    return np.array([codes.get(word, np.nan) for word in words], float), tuple(codes)
 
 
 def _number(cell: Any) -> float:

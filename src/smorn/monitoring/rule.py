@@ -42,16 +42,26 @@ class Rule:
         for terms in self.alternatives:
             met = np.ones(len(record), bool)
             for name, comparison, wanted in terms:
-                values = record.values[:, record.column(name)]
-                met &= _COMPARISONS[comparison](values, _value(record, name, wanted)) & ~np.isnan(values)
+                met &= _compare(record, name, comparison, wanted)
             result |= met
         return result
 
 
-def _value(record: Record, name: str, text: str) -> float:
-    if labels := [label.casefold() for label in record.states.get(name, ())]:
-        return labels.index(text.casefold()) if text.casefold() in labels else -1  # not every file has every state
-    try:
-        return float(text)
-    except ValueError:
-        raise InputError(f"The rule compares {name} with {text!r}, which is no number.") from None
+def _compare(record: Record, name: str, comparison: str, wanted: str) -> Flags | bool:
+    if name in record.blank:
+        return False
+    values = record.values[:, record.column(name)]
+    labels = [label.casefold() for label in record.states.get(name, ())]
+    if wanted.casefold() in labels:
+        value = float(labels.index(wanted.casefold()))
+    else:
+        try:
+            value = float(wanted)
+        except ValueError:
+            if not labels and not np.isnan(values).all():
+                raise InputError(f"The rule compares {name} with {wanted!r}, which is no number.") from None
+            value = -1  # not every file has every state
+        else:
+            if labels:  # a numeric signal that gave nothing but text
+                return False
+    return _COMPARISONS[comparison](values, value) & ~np.isnan(values)

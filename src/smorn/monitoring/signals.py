@@ -74,6 +74,8 @@ class Sources:
         padded = np.empty((len(record), len(record.names) + 2))
         padded[:, :-2], padded[:, -2:] = record.values, (np.nan, 0)
         padded[np.isinf(padded)] = np.nan
+        for name in record.states.keys() - self._states.keys():  # a numeric signal that gave nothing but text
+            padded[:, record.column(name)] = np.nan
         values = padded.take(self._first, axis=1) - padded.take(self._second, axis=1)
         for name, labels in record.states.items():  # each file numbers its own states; a new one comes after the known
             if (column := self._states.get(name)) is not None:

@@ -1,6 +1,5 @@
 """From the samples of one or more files to a record."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,15 +10,11 @@ from smorn.core.alignment import Series, align, duration, parse_duration
 from smorn.core.arrays import Floats, Integers
 from smorn.core.errors import InputError
 from smorn.core.record import Record
+from smorn.core.states import state_labels
 from smorn.files.tables.dialect import Dialect
 from smorn.files.tables.layouts import Samples
 from smorn.files.tables.sheet import BLANKS
 
-_MOST_STATES = 12
-_FAILURE = re.compile(
-    r"(?i)bad|time.?out|err|fail|invalid|n/a|\b(?:nan?|null|none|inf)\b|no (?:data|result|sample|value)|"
-    r"out.?(?:of.?)?range|configure|pt created|scan off|not connect|quality|resize|^[#?*-]"
-)
 _NO_TIME = np.iinfo(np.int64).min
 _HOUR_MS = 3_600_000
 
@@ -92,9 +87,9 @@ def _joined(parts: list[Samples]) -> _Signal:
         .sort("n", "", descending=True)
     )
     words = dict(counts.head(100).rows())
-    labels = tuple(sorted(word for word in words if not _FAILURE.search(word)))
+    labels = state_labels(words)
     stated = sum(words[label] for label in labels)
-    if numbers.count() or len(labels) > _MOST_STATES or stated < max(2 * len(labels), len(cells) / 100):
+    if numbers.count() or not labels or stated < max(2 * len(labels), len(cells) / 100):
         return _Signal(parts, numbers, sampled, words=words)
     codes = cells.replace_strict(labels, range(len(labels)), default=None, return_dtype=pl.Float64)
     return _Signal(parts, codes, sampled, labels, {word: n for word, n in words.items() if word not in labels})

@@ -143,11 +143,11 @@ _Estimates = dict[str, tuple[Floats, str, str]]
 
 
 def _readings(record: Record, name: str) -> tuple[Floats, str]:
-    if name in record.blank:
+    if name in record.blank or name in record.states:
         return np.full(len(record), np.nan), ""
     values = record.values[:, column := record.column(name)]
     unusable = np.isnan(values) if record.held is None else np.isnan(values) | record.held[:, column]
-    return np.where(unusable | (not unusable.all() and sentinels(values)), np.nan, values), record.units[column]
+    return np.where(unusable | sentinels(values), np.nan, values), record.units[column]
 
 
 def _from_groups(record: Record, limits: Limits, averaging: str) -> _Estimates:

@@ -76,8 +76,7 @@ class Lesson:
 
     def _screen_alone(self, column: int) -> None:
         values = self._values[:, column]
-        if not np.isnan(values).all():
-            self._set_aside(column, "sentinel or wild", screening.sentinels(values))
+        self._set_aside(column, "sentinel or wild", screening.sentinels(values))
         self._describe(column)
         if self.signals[column].role is Role.VALIDATED:
             repeats = screening.repeats(values)
@@ -117,9 +116,10 @@ class Lesson:
         """Set aside what disagrees with the other signals, and return how heavy the evidence's tails were before."""
         material = self._material(members)
         recipe, suspect = self._recipe(material, QUICK, False), np.zeros(material.rows.shape, bool)
+        wandering = np.array([signal.role is Role.WANDERING for signal in material.signals])
         for staggered in True, False:  # a fault that straddles two blocks would otherwise vouch for itself
             trace = material.hold_out(recipe, staggered).trace
-            suspect |= screening.disagreements(trace) & ~np.isnan(material.rows)
+            suspect |= screening.disagreements(trace, wandering) & ~np.isnan(material.rows)
         for j in np.flatnonzero(owned & suspect.any(axis=0)):
             column, signal = members[j], material.signals[j]
             rest = description.describe(signal, np.where(suspect[:, j], np.nan, self._values[:, column]))

@@ -6,8 +6,9 @@ import numpy as np
 
 from smorn.core.arrays import Flags, Floats
 from smorn.core.runs import runs
+from smorn.core.sentinels import find_sentinels
 from smorn.monitoring.watching import evidence as ev
-from smorn.monitoring.watching.readings import NEAR, SENTINELS
+from smorn.monitoring.watching.readings import NEAR
 
 _WILD_SPANS, _ABSURD_SPANS = 10, 1000
 _SHORTEST_FREEZE = 10
@@ -17,15 +18,9 @@ _SUSPECT_DRIFT, _SUSPECT_SPIKE = 5.0, 8.0  # in 90% quantiles of the evidence
 
 def sentinels(values: Floats) -> Flags:
     """Codes for no reading, and lone values far beyond all others."""
-    coded = np.zeros(len(values), bool)
-    for sentinel in SENTINELS[(np.nanmax(values) > SENTINELS - 1) & (np.nanmin(values) < SENTINELS + 1)]:
-        coded |= np.abs(values - sentinel) < 1e-3
-    if not len(rest := values[~coded & ~np.isnan(values)]):
-        return coded & (values[coded][0] < 0)
-    low, high = np.quantile(rest, [0.01, 0.99])
-    beyond = np.maximum(low - values, values - high) / (high - low or abs(high) or 1.0)
-    found = (coded & (beyond > 1)) | ((beyond > _ABSURD_SPANS) & (high > low))
-    for run in runs(beyond > _WILD_SPANS) if high > low else ():
+    coded, beyond = find_sentinels(values)
+    found = coded | (beyond > _ABSURD_SPANS)
+    for run in runs(beyond > _WILD_SPANS):
         found[run.start : run.stop] |= len(run) <= ev.LONGEST_SPIKE
     return found
 
@@ -61,8 +56,11 @@ def repeats(values: Floats) -> Repeats:
     return Repeats(frozen, limit if limit < len(rows) / 3 else 0, tuple(map(float, returning[:20])))
 
 
-def disagreements(trace: Floats) -> Flags:
-    """Rows x signals at which one signal, on held-out rows, disagrees with the rest far more than it ever should."""
+def disagreements(trace: Floats, wandering: Flags) -> Flags:
+    """Rows x signals at which one signal, on held-out rows, disagrees with the rest far more than it ever should.
+
+    A wandering signal is judged by its steps. One that often steps and stays, as a laboratory value does, is healthy.
+    """
     stretches = _loudest(trace[:, 1], _SUSPECT_DRIFT)
     count = np.cumsum(stretches[::-1].astype(int), axis=0)
     count[ev.WINDOWS[1] :] -= count[: -ev.WINDOWS[1]].copy()
@@ -70,7 +68,8 @@ def disagreements(trace: Floats) -> Flags:
     spikes = _loudest(trace[:, ev.SURPRISE], _SUSPECT_SPIKE)
     lasting = [[run for run in runs(column) if len(run) > ev.LONGEST_SPIKE] for column in (stretches | spikes).T]
     habits = [np.sum(np.diff([run.start for run in each]) > ev.MEMORY) + 1 >= _HABIT for each in lasting]
-    return (stretches | spikes) & ~np.array(habits)
+    steps = [sum(len(run) == 1 for run in runs(column)) >= _HABIT for column in spikes.T]
+    return (stretches | spikes) & ~np.array(habits) & ~(wandering & steps)
 
 
 def _loudest(trace: Floats, limit: float) -> Flags:

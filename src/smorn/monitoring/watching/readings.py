@@ -6,12 +6,10 @@ import numpy as np
 
 from smorn.core.arrays import Floats, Integers
 from smorn.core.compiled import compiled
+from smorn.core.sentinels import SENTINELS
 from smorn.monitoring.signals import Role, Signal
 
 SOUND, IMPOSSIBLE, FROZEN = 0, 1, 2
-SENTINELS = np.array([999, 999.25, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 32767, 32768, 65535], float)
-SENTINELS = np.concatenate([-SENTINELS, SENTINELS, [-273.15, -273.2, -459.67]])
-"""What loggers write for no reading, and absolute zero. Each counts only far outside a signal's range."""
 _IMPOSSIBLE_SPANS = 1000.0
 NEAR = 1e-3
 """The share of the span within which a reading is at zero, or at a resting value.

@@ -7,12 +7,14 @@ import numpy as np
 from smorn.monitoring.events import Event, Moment
 from smorn.monitoring.model import Model
 from smorn.monitoring.result import Result
+from smorn.monitoring.signals import Role
 from smorn.reports.document import amount, counted, listed, number
 
 _ORDER = ("process", "frozen", "drift", "noisy", "spike", "unfamiliar", "missing")
 _ADVICE = {
     "drift": "Check its calibration.",
     "slight": "That is barely more than can be told from normal.",
+    "moved": "Nothing else predicts it, so the change may be the plant's own.",
     "frozen": "Inspect the transmitter and its link to the historian.",
     "noisy": "Inspect the sensor and its wiring.",
     "process": "Look at the plant before touching any sensor.",
@@ -83,7 +85,7 @@ def _what(event: Event) -> str:
 
 
 def _standing(model: Model, result: Result, event: Event) -> str:
-    """What an event means now: its kind, "slight" for a drift at the edge of what can be told, or "" if it is past."""
+    """What an event means now: a key of the advice, or "" if it is past."""
     if event.end is not None or event.kind == "spike":
         return ""
     if event.signal is None or not event.is_alarm:
@@ -93,7 +95,8 @@ def _standing(model: Model, result: Result, event: Event) -> str:
     if not len(read) or not result.faulty[read[-1], column]:  # it is kept open only in case it returns
         return ""
     slight = event.kind == "drift" and abs(event.size or 0) < 1.5 * (model.signals[column].detectable_drift or 0)
-    return "slight" if slight else event.kind
+    moved = event.kind == "drift" and model.signals[column].role is Role.STEADY
+    return "slight" if slight else "moved" if moved else event.kind
 
 
 def advice(model: Model, result: Result, event: Event) -> str:
@@ -109,6 +112,8 @@ def verdict(model: Model, result: Result) -> tuple[str, str]:
     parts = [f"Recalibrate {listed(names['drift'])}."] * bool(names["drift"])
     if broken := names["frozen"] + names["noisy"]:
         parts.append(f"Inspect {listed(broken)}.")
+    if names["moved"]:
+        parts.append(f"Find out why {listed(names['moved'])} moved.")
     if names["process"]:
         parts.append("The process has changed.")
     past = sum(event.is_alarm and not standing for event, standing in standings)
