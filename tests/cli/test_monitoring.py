@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import smorn
+
 
 @pytest.fixture
 def folder(plant, run, tmp_path, monkeypatch):
@@ -70,3 +72,15 @@ def test_a_signal_that_nothing_predicts_is_not_sent_for_calibration(run, plant, 
     printed = run("check", "plant.smorn", "later.csv")[1]
     assert "Find out why level moved." in printed
     assert "Recalibrate" not in printed
+
+
+def test_a_long_table_of_estimates_is_written_whole(run, model, plant, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = plant(40_000, 2)
+    rows.to_csv("long.csv", index=False)
+    smorn.save(model, "plant.smorn")
+    for _ in range(2):
+        assert "edited" not in run("check", "plant.smorn", "long.csv", "--out", "findings")[1]
+    written = pd.read_csv("findings/estimates.csv")
+    assert written["row"].tolist() == list(range(40_000))
+    assert written["flow upper"].to_numpy() == pytest.approx(model.check(rows).upper[:, 1])

@@ -12,6 +12,8 @@ from smorn.core.errors import InputError
 
 MANIFEST = ".smorn-files"
 """Lists what smorn wrote in a folder, in the format of ``sha256sum``."""
+Content = bytes | Iterator[bytes]
+"""A large file comes in pieces."""
 
 
 def check_file(path: Path, is_ours: Callable[[bytes], bool]) -> None:
@@ -40,7 +42,7 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
                 raise _foreign(folder / name)
 
 
-def write_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> list[Path]:
+def write_folder(folder: Path, files: Iterable[tuple[str, Content]]) -> list[Path]:
     """Replace an earlier output with these named files, and leave all others alone.
 
     Nothing changes until every new file is on the disk. An earlier output that the user has edited since
@@ -51,8 +53,7 @@ def write_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> list[Path]
         before, hashes = _read_manifest(folder), {}
         with _drafts() as draft:
             for name, content in files:
-                hashes[name] = {hashlib.sha256(content).hexdigest()}
-                draft(folder / name, content)
+                hashes[name] = {draft(folder / name, content)}
             check_folder(folder, hashes)
             kept = [_set_aside(folder / name) for name in before if _is_edited(folder / name, before[name])]
             # Both versions are listed during the swap, so that a run which dies in it can be repeated.
@@ -64,17 +65,21 @@ def write_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> list[Path]
 
 
 @contextmanager
-def _drafts() -> Iterator[Callable[[Path, bytes], None]]:
-    """Give a function that writes a draft beside a file. A clean exit swaps all the drafts in."""
+def _drafts() -> Iterator[Callable[[Path, Content], str]]:
+    """Give a function that writes a draft beside a file, and returns its hash. A clean exit swaps all the drafts in."""
     drafts: dict[Path, Path] = {}
 
-    def draft(path: Path, content: bytes) -> None:
+    def draft(path: Path, content: Content) -> str:
         path.parent.mkdir(parents=True, exist_ok=True)
         drafts[path] = path.with_name(f".{secrets.token_hex(6)}.part")
+        digest = hashlib.sha256()
         with drafts[path].open("xb") as file:
-            file.write(content)
+            for piece in [content] if isinstance(content, bytes) else content:
+                file.write(piece)
+                digest.update(piece)
             file.flush()
             os.fsync(file.fileno())
+        return digest.hexdigest()
 
     try:
         yield draft
@@ -103,7 +108,10 @@ def _write_manifest(folder: Path, hashes: Mapping[str, set[str]]) -> None:
 
 
 def _is_edited(path: Path, digests: set[str]) -> bool:
-    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() not in digests
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() not in digests
 
 
 def _set_aside(path: Path) -> Path:

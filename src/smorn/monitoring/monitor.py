@@ -81,7 +81,8 @@ class Monitor:
                 events |= {event.id: event for event in found}
         self._rows += count
         ordered = tuple(sorted(events.values(), key=lambda event: (int(event.id.partition("-")[0]), event.id)))
-        tables = values, fresh, estimates, estimates - half_widths, estimates + half_widths
+        lower = estimates - half_widths
+        tables = values, fresh, estimates, lower, np.add(estimates, half_widths, out=half_widths)
         return Result(self._names, self._units, record.times, *tables, faulty, alarm, in_service, ordered)
 
     def _breaks(self, record: Record, in_service: Flags) -> Floats:

@@ -7,12 +7,12 @@ import polars as pl
 _FORMULA = r"^[=+\-@\t\r]"
 
 
-def to_csv(table: pl.DataFrame, simulated: bool) -> bytes:
+def to_csv(table: pl.DataFrame, simulated: bool, *, header: bool = True) -> bytes:
     """A leading apostrophe keeps a spreadsheet from taking a signal's name for a formula."""
     if simulated:
         table = table.with_columns(data=pl.lit("simulated"))
     table = table.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'${0}"))
     table.columns = pl.Series(table.columns).str.replace(_FORMULA, "'${0}").to_list()
     file = io.BytesIO()
-    table.write_csv(file, datetime_format="%FT%T%.f")
+    table.write_csv(file, include_header=header, datetime_format="%FT%T%.f")
     return file.getvalue()

@@ -120,13 +120,15 @@ class Lesson:
         for staggered in True, False:  # a fault that straddles two blocks would otherwise vouch for itself
             trace = material.hold_out(recipe, staggered).trace
             suspect |= screening.disagreements(trace, wandering) & ~np.isnan(material.rows)
+            tails = shared_tails(trace, material.signals)
+            del trace
         for j in np.flatnonzero(owned & suspect.any(axis=0)):
             column, signal = members[j], material.signals[j]
             rest = description.describe(signal, np.where(suspect[:, j], np.nan, self._values[:, column]))
             if signal.role is not Role.CONTEXT and rest.role is signal.role:  # screening never costs a signal
                 self._set_aside(column, "at odds with the other signals", suspect[:, j])
                 self.signals[column] = rest
-        return shared_tails(trace, material.signals)
+        return tails
 
     def _panel(self, members: Integers, owned: Flags, method: str, unscreened_tails: Floats) -> Panel:
         material = self._material(members)

@@ -11,6 +11,7 @@ import polars as pl
 
 from smorn.core.record import Record
 from smorn.core.version import VERSION
+from smorn.files.output import Content
 from smorn.monitoring.evaluation import Evaluation
 from smorn.monitoring.events import Event, Moment
 from smorn.monitoring.model import Model
@@ -21,18 +22,23 @@ from smorn.reports.monitoring.tables import model_notes
 from smorn.reports.spreadsheet import to_csv
 
 CHECK_FILES = ("report.html", "events.csv", "estimates.csv", "summary.json")
+_VALUES_AT_ONCE = 250_000
 _EVENT_FIELDS = (
     *("kind", "signal", "start", "end", "size", "unit"),
     *("detected", "size_low", "size_high", "involved", "alternatives", "id", "finding"),
 )
 
 
-def check_files(model: Model, record: Record, result: Result, settings: dict[str, Any]) -> Iterator[tuple[str, bytes]]:
+def check_files(
+    model: Model, record: Record, result: Result, settings: dict[str, Any]
+) -> Iterator[tuple[str, Content]]:
     yield "report.html", check_page(model, record, result, settings)
     simulated = model.provenance.simulated or record.simulated
     events = pl.DataFrame([event_fields(event) for event in result.events], _EVENT_FIELDS, infer_schema_length=None)
     yield "events.csv", to_csv(events, simulated)
-    yield "estimates.csv", to_csv(_estimates(result), simulated)
+    rows, step = range(len(result.alarm)), 1 + _VALUES_AT_ONCE // len(result.names)
+    tables = (_estimates(result, rows[first : first + step]) for first in rows[::step])
+    yield "estimates.csv", (to_csv(table, simulated, header=not number) for number, table in enumerate(tables))
     yield "summary.json", msgspec.json.format(msgspec.json.encode(_summary(model, record, result, simulated))) + b"\n"
 
 
@@ -62,13 +68,14 @@ def _moment(moment: Moment | None) -> str | int | None:
     return str(moment).removesuffix(".000") if isinstance(moment, np.datetime64) else moment
 
 
-def _estimates(result: Result) -> pl.DataFrame:
-    first = pl.Series("row", range(len(result.alarm))) if result.times is None else pl.Series("time", result.times)
-    columns = [first, pl.Series("alarm", result.alarm).cast(pl.Int8)]
+def _estimates(result: Result, rows: range) -> pl.DataFrame:
+    at = slice(rows.start, rows.stop)
+    first = pl.Series("row", rows) if result.times is None else pl.Series("time", result.times[at])
+    columns = [first, pl.Series("alarm", result.alarm[at]).cast(pl.Int8)]
     tables = {"measured": result.measured, "estimate": result.estimates, "lower": result.lower, "upper": result.upper}
     for j, name in enumerate(result.names):
-        columns += [pl.Series(f"{name} {part}", table[:, j], nan_to_null=True) for part, table in tables.items()]
-        columns.append(pl.Series(f"{name} faulty", result.faulty[:, j]).cast(pl.Int8))
+        columns += [pl.Series(f"{name} {part}", table[at, j], nan_to_null=True) for part, table in tables.items()]
+        columns.append(pl.Series(f"{name} faulty", result.faulty[at, j]).cast(pl.Int8))
     return pl.DataFrame(columns)
 
 
