@@ -144,3 +144,44 @@ def test_events_have_times(timed_model, plant):
 def test_what_cannot_be_checked_is_named(model, later, change, options, message):
     with pytest.raises(smorn.InputError, match=message):
         model.check(change(later), **options)
+
+
+def every(rows, step):
+    return rows.set_index(pd.date_range("2026-01-01", periods=len(rows), freq=step))
+
+
+@pytest.fixture(scope="module")
+def ten_minutes(plant):
+    return smorn.fit(every(plant(3000, 0), "10min"))
+
+
+@pytest.mark.parametrize("step", ["1h", "1D"])
+def test_rows_that_come_less_often_are_still_judged(ten_minutes, later, step):
+    rows = every(later[::5].copy(), step)
+    rows.iloc[150:, 3] += 0.4
+    rows.iloc[50:100, 1] = rows.iloc[50, 1]
+    result, monitor = ten_minutes.check(rows), ten_minutes.monitor()
+    assert {("drift", "outlet_a"), ("frozen", "flow")} <= {(event.kind, event.signal) for event in result.events}
+    assert result.faulty[-50:, 3].all()
+    pieces = [monitor.update(rows[first : first + 7]).faulty for first in range(0, len(rows), 7)]
+    assert (np.concatenate(pieces) == result.faulty).all()
+
+
+def test_rows_that_come_too_often_are_refused_or_thinned(ten_minutes, later, run, tmp_path):
+    rows = every(later[:300], "10min").resample("1min").interpolate()
+    with pytest.raises(smorn.InputError, match='step="10 min"'):
+        ten_minutes.check(rows)
+    rows.to_csv(tmp_path / "fast.csv", index_label="time")
+    smorn.save(ten_minutes, tmp_path / "plant.smorn")
+    printed = run("check", tmp_path / "plant.smorn", tmp_path / "fast.csv", "--out", tmp_path / "findings")[1]
+    assert "Checked 300 rows" in printed
+    assert "grid of 10 min" in printed
+    advised = ten_minutes.check(smorn.read(tmp_path / "fast.csv", step="10 min"))
+    assert pd.read_csv(tmp_path / "findings/estimates.csv")["flow estimate"].tolist() == pytest.approx(
+        advised.estimates[:, 1]
+    )
+
+
+def test_rows_out_of_order_are_refused(ten_minutes, later):
+    with pytest.raises(smorn.InputError, match="not in time order"):
+        ten_minutes.check(every(later, "10min")[::-1])

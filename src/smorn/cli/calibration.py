@@ -47,7 +47,7 @@ def calibration(
     }
     with progress_display() as progress:
         progress("Reading the data", 0, 1)
-        record = reading.read(data)
+        record = reading.read(data, loaded)
         progress("Assessing the channels", 0, 1)
         assessments = assess_calibration(record, channels, loaded, **settings)
         kept = write_folder(out, report.files(assessments, record, loaded, {"limits": limits.name, **settings}))

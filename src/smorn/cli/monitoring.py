@@ -115,7 +115,7 @@ def check(
     monitor = loaded.monitor(**settings)
     with progress_display() as progress:
         progress("Reading the data", 0, 1)
-        record = reading.read(data)
+        record = reading.read(data, loaded)
         result = monitor.update(record, progress)
         progress("Writing the findings", 0, 1)
         kept = write_folder(out, check_files(loaded, record, result, settings))
@@ -155,7 +155,7 @@ def evaluate(
     loaded = load(model)
     with progress_display() as progress:
         progress("Reading the data", 0, 1)
-        record = reading.read(data)
+        record = reading.read(data, loaded)
         found = evaluate(
             loaded, record, false_alarms=false_alarms, test=test, out_of_service=out_of_service, progress=progress
         )

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,6 +10,7 @@ from cyclopts import Parameter
 if TYPE_CHECKING:
     from smorn.core.record import Record
     from smorn.files.tables.dialect import Dialect
+    from smorn.monitoring.model import Model
 
 
 @Parameter(name="*", group="Reading: only where a file needs it")
@@ -41,10 +42,15 @@ class Reading:
 
         return Dialect(**vars(self))
 
-    def read(self, paths: list[Path]) -> "Record":
+    def read(self, paths: list[Path], model: "Model | None" = None) -> "Record":
+        """Rows that come more often than those that the model learned from are thinned to its step."""
         from smorn.files.tables.read import read_files
+        from smorn.monitoring.pace import is_hurried
 
-        return read_files(paths, self.dialect)
+        record = read_files(paths, self.dialect)
+        if model and model.step_seconds and not self.step and is_hurried(record, model.step_seconds):
+            return replace(self, step=f"{model.step_seconds:.3f}s").read(paths)
+        return record
 
 
 AS_IT_IS = Reading()

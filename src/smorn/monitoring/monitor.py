@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from smorn.core.arrays import Flags, Floats
+from smorn.core.arrays import Flags, Floats, Integers
 from smorn.core.errors import InputError
 from smorn.core.frames import as_record
 from smorn.core.progress import Progress, quiet
-from smorn.core.record import Record, Times
+from smorn.core.record import Record
 from smorn.core.threads import one_blas_thread
+from smorn.monitoring import pace
 from smorn.monitoring.events import Event
 from smorn.monitoring.journal import Journal
 from smorn.monitoring.result import Result
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 
 # In the model's time steps. After a short gap the last row is no longer "the row before"; after a long one,
 # or an outage, no earlier evidence counts.
-_SHORT_GAP, _LONG_GAP = 3.5, 48
 _UNFAMILIAR = 0.25  # standard deviations beyond the training range
 _MOST_VALUES_AT_ONCE = 200_000
 
@@ -57,8 +57,7 @@ class Monitor:
             members = [signals[j] for j in panel.members]
             limits = limits_for(panel.calibration, members, false_alarms / len(model.panels), test)
             self._watches.append(Watch(panel, members, limits, least[panel.members]))
-        self._rows, self._was_in_service = 0, True
-        self._last_time: Times | None = None
+        self._rows, self._pace = 0, pace.Pace(model.step_seconds)
 
     def update(self, rows: Any, progress: Progress = quiet) -> Result:
         """Judge any number of new rows: a record, a frame, an array in the model's order, or a mapping by name."""
@@ -66,7 +65,7 @@ class Monitor:
         values, count = self._sources.read(record), len(record)
         fresh = self._sources.fresh(record, values)
         in_service = ~self._rule.holds(record) if self._rule else np.ones(count, bool)
-        breaks = self._breaks(record, in_service)
+        breaks = self._pace.breaks(record, in_service)
         estimates, half_widths = np.full((2, *values.shape), np.nan)
         faulty, alarm = np.zeros(values.shape, bool), np.zeros(count, bool)
         events: dict[str, Event] = {}
@@ -85,36 +84,17 @@ class Monitor:
         tables = values, fresh, estimates, lower, np.add(estimates, half_widths, out=half_widths)
         return Result(self._names, self._units, record.times, *tables, faulty, alarm, in_service, ordered)
 
-    def _breaks(self, record: Record, in_service: Flags) -> Floats:
-        """Per row, the time steps since the row before. An outage, or a step back in time, is a long gap."""
-        if not len(record):
-            return np.empty(0)
-        if self._rows and (record.times is None) != (self._last_time is None):
-            raise InputError("A monitor's rows must all have times, or all have none.")
-        steps = np.ones(len(record))
-        if record.times is not None:
-            if np.isnat(record.times).any():
-                raise InputError(f"Row {np.isnat(record.times).argmax() + 1} of {record.source} has no time.")
-            times = np.concatenate([record.times[:1] if self._last_time is None else self._last_time, record.times])
-            if self._model.step_seconds:
-                steps = (times[1:] - times[:-1]) / np.timedelta64(1, "s") / self._model.step_seconds
-            self._last_time = times[-1:]
-        if self._rule:
-            steps[~np.append(self._was_in_service, in_service[:-1])] = np.inf
-            self._was_in_service = bool(in_service[-1])
-        return np.where(steps < 0, np.inf, steps)
-
-    def _stretches(self, breaks: Floats, in_service: Flags) -> Iterator[slice]:
+    def _stretches(self, breaks: Integers, in_service: Flags) -> Iterator[slice]:
         """The unbroken stretches in service, in pieces that bound the memory. Evidence is dropped at each break."""
-        starts = breaks > _SHORT_GAP
+        starts = breaks != pace.UNBROKEN
         starts[:: max(_MOST_VALUES_AT_ONCE // len(self._names), 1)] = True
         starts[1:] |= in_service[1:] != in_service[:-1]
         for start, stop in pairwise([*np.flatnonzero(starts).tolist(), len(breaks)]):
             if in_service[start]:
-                if breaks[start] > _SHORT_GAP:
-                    self._readings.forget()
+                if breaks[start] != pace.UNBROKEN:
+                    self._readings.skip() if breaks[start] == pace.SPARSE else self._readings.forget()
                     for watch in self._watches:
-                        watch.forget() if breaks[start] > _LONG_GAP else watch.skip()
+                        watch.forget() if breaks[start] == pace.LONG_GAP else watch.skip()
                 yield slice(start, stop)
 
     def _judge(

@@ -31,8 +31,12 @@ class Readings:
         self._memory = np.full((len(signals), 4), np.nan)  # last reading, its repeats, last possible one, its age
         self._memory[:, 2], self._memory[:, 3] = self._facts[:, :2].mean(axis=1), np.inf
 
+    def skip(self) -> None:
+        """After more time than usual, a different reading is no step."""
+        self._memory[:, 3] = np.inf
+
     def forget(self) -> None:
-        """After a gap in time, an equal reading is no repeat, and a different one is no step."""
+        """After a gap in time, an equal reading is no repeat either."""
         self._memory[:, 0], self._memory[:, 3] = np.nan, np.inf
 
     def take(self, values: Floats) -> tuple[Floats, Integers, Floats]:
