@@ -108,3 +108,12 @@ def test_limits_that_cannot_be_used_are_named(tmp_path, text, message):
     (tmp_path / "limits.toml").write_text(text)
     with pytest.raises(smorn.InputError, match=message):
         assessed(group(100), smorn.read_limits(tmp_path / "limits.toml"))
+
+
+@pytest.mark.parametrize("own", ["acceptable = 0", "span = [0, inf]", "allowable = 0.5", "span = [9, 0]"])
+def test_a_senseless_limit_is_refused_whatever_the_defaults(tmp_path, own):
+    (tmp_path / "limits.toml").write_text(
+        f"[defaults]\nspan = [0, 9]\nacceptable = 1\nallowable = 2\n[channels.a]\n{own}"
+    )
+    with pytest.raises(smorn.InputError, match="channel a needs"):
+        smorn.read_limits(tmp_path / "limits.toml").channel("a")

@@ -82,6 +82,8 @@ def _shift(each: Assessment) -> str:
     clear = [
         f"a {kind} shift of {number(_of_span(each, x))}%" for kind, (x, margin) in shifts.items() if abs(x) > margin
     ]
+    if not clear and abs(each.bound.mean) > each.bound.margin:
+        return f"The {percent(each.exercised)} of the span that was exercised cannot tell a zero from a span shift."
     shown = listed(clear) or "no clear zero or span shift"
     return f"Over the {percent(each.exercised)} of the span that was exercised, it shows {shown}."
 

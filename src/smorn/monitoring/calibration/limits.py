@@ -1,8 +1,10 @@
 """The channels' spans and limits. The TOML file has the same fields."""
 
 from dataclasses import dataclass
+from math import inf
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from smorn.core.errors import InputError
 
@@ -45,16 +47,18 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
         raise InputError("The limits name no channel. List some under [channels] or [groups].")
 
     def channel(self, name: str) -> Channel:
-        own, usual = self.channels.get(name, self.defaults), self.defaults
-        span, given = own.span or usual.span, (own.acceptable or usual.acceptable, own.allowable or usual.allowable)
-        if span is None or given[0] is None or given[1] is None:
+        own = astuple(self.channels.get(name, self.defaults))
+        span, *given, stated = (b if a is None else a for a, b in zip(own, astuple(self.defaults), strict=True))
+        if span is None or None in given:
             raise InputError(f"The channel {name} needs a span, an acceptable limit and an allowable limit.")
-        width, stated = span[1] - span[0], own.accuracy or usual.accuracy
-        acceptable, allowable = _in_units(given[0], width, name), _in_units(given[1], width, name)
-        accuracy = _in_units(stated, width, name) if stated else acceptable / 2
-        if not (span[0] < span[1] and 0 < acceptable <= allowable and accuracy > 0):
-            raise InputError(f"The channel {name} needs a rising span, and 0 < acceptable <= allowable.")
-        return Channel(name, *span, acceptable, allowable, accuracy)
+        width = span[1] - span[0]
+        acceptable, allowable = (_in_units(amount, width, name) for amount in given)
+        accuracy = acceptable / 2 if stated is None else _in_units(stated, width, name)
+        if not (0 < width < inf and 0 < acceptable <= allowable < inf and accuracy > 0):
+            raise InputError(
+                f"The channel {name} needs a rising span, and finite limits with 0 < acceptable <= allowable."
+            )
+        return Channel(name, span[0], span[1], acceptable, allowable, accuracy)
 
 
 def _in_units(amount: Amount, span: float, name: str) -> float:

@@ -109,13 +109,13 @@ def verdict(model: Model, result: Result) -> tuple[str, str]:
         return "watch", "The plant was out of service throughout, so nothing was judged."
     standings = [(event, _standing(model, result, event)) for event in by_importance(result.events)]
     names = {kind: [_either(event) for event, standing in standings if standing == kind] for kind in _ADVICE}
-    parts = [f"Recalibrate {listed(names['drift'])}."] * bool(names["drift"])
+    parts = ["The process has changed."] * bool(names["process"])
+    if names["drift"]:
+        parts.append(f"Recalibrate {listed(names['drift'])}.")
     if broken := names["frozen"] + names["noisy"]:
         parts.append(f"Inspect {listed(broken)}.")
     if names["moved"]:
         parts.append(f"Find out why {listed(names['moved'])} moved.")
-    if names["process"]:
-        parts.append("The process has changed.")
     past = sum(event.is_alarm and not standing for event, standing in standings)
     tone = "bad" if parts else "watch" if past or any(names.values()) else "good"
     if names["slight"]:
