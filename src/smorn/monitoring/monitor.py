@@ -133,7 +133,8 @@ class Monitor:
 
 def _least_sizes(signals: Sequence[Signal], smallest: Mapping[str, float]) -> Floats:
     names = tuple(signal.name for signal in signals)
-    least, lookup = np.zeros(len(signals)), Record(names, names, np.empty((0, len(names))), source="the model")
+    least = np.array([signal.usual_step for signal in signals])
+    lookup = Record(names, names, np.empty((0, len(names))), source="the model")
     for name, size in smallest.items():
         if not size >= 0:
             raise InputError(f"The smallest size to report for {name} must be 0 or more, not {size}.")

@@ -43,6 +43,8 @@ class Signal(Struct, frozen=True):
     """So many equal readings in a row are frozen; 0 if none ever are."""
     resting_values: tuple[float, ...] = ()
     """Values at which it may stay for any time, such as a stopped machine's zero."""
+    usual_step: float = 0.0
+    """If it is wandering and often steps, the size below which that is not reported."""
     labels: tuple[str, ...] = ()
     """If it is a state, the names of its values 0, 1, ..."""
     detectable_drift: float | None = None

@@ -116,16 +116,17 @@ class Lesson:
         """Set aside what disagrees with the other signals, and return how heavy the evidence's tails were before."""
         material = self._material(members)
         recipe, suspect = self._recipe(material, QUICK, False), np.zeros(material.rows.shape, bool)
-        wandering = np.array([signal.role is Role.WANDERING for signal in material.signals])
         for staggered in True, False:  # a fault that straddles two blocks would otherwise vouch for itself
             trace = material.hold_out(recipe, staggered).trace
-            suspect |= screening.disagreements(trace, wandering) & ~np.isnan(material.rows)
+            suspect |= screening.disagreements(trace) & ~np.isnan(material.rows)
             tails = shared_tails(trace, material.signals)
             del trace
         for j in np.flatnonzero(owned & suspect.any(axis=0)):
             column, signal = members[j], material.signals[j]
             rest = description.describe(signal, np.where(suspect[:, j], np.nan, self._values[:, column]))
             if signal.role is not Role.CONTEXT and rest.role is signal.role:  # screening never costs a signal
+                if signal.role is Role.WANDERING:
+                    rest = replace(rest, usual_step=screening.usual_step(self._values[:, column], suspect[:, j]))
                 self._set_aside(column, "at odds with the other signals", suspect[:, j])
                 self.signals[column] = rest
         return tails

@@ -56,11 +56,8 @@ def repeats(values: Floats) -> Repeats:
     return Repeats(frozen, limit if limit < len(rows) / 3 else 0, tuple(map(float, returning[:20])))
 
 
-def disagreements(trace: Floats, wandering: Flags) -> Flags:
-    """Rows x signals at which one signal, on held-out rows, disagrees with the rest far more than it ever should.
-
-    A wandering signal is judged by its steps. One that often steps and stays, as a laboratory value does, is healthy.
-    """
+def disagreements(trace: Floats) -> Flags:
+    """Rows x signals at which one signal, on held-out rows, disagrees with the rest far more than it ever should."""
     stretches = _loudest(trace[:, 1], _SUSPECT_DRIFT)
     count = np.cumsum(stretches[::-1].astype(int), axis=0)
     count[ev.WINDOWS[1] :] -= count[: -ev.WINDOWS[1]].copy()
@@ -68,8 +65,16 @@ def disagreements(trace: Floats, wandering: Flags) -> Flags:
     spikes = _loudest(trace[:, ev.SURPRISE], _SUSPECT_SPIKE)
     lasting = [[run for run in runs(column) if len(run) > ev.LONGEST_SPIKE] for column in (stretches | spikes).T]
     habits = [np.sum(np.diff([run.start for run in each]) > ev.MEMORY) + 1 >= _HABIT for each in lasting]
-    steps = [sum(len(run) == 1 for run in runs(column)) >= _HABIT for column in spikes.T]
-    return (stretches | spikes) & ~np.array(habits) & ~(wandering & steps)
+    return (stretches | spikes) & ~np.array(habits)
+
+
+def usual_step(values: Floats, suspect: Flags) -> float:
+    """How far a wandering signal may step and stay, if it often does, as a laboratory value does. Otherwise 0.
+
+    A spike is two suspect steps, out and back.
+    """
+    rows = np.array([run.start for run in runs(suspect) if len(run) == 1 and run.start], int)
+    return 2 * float(np.nanquantile(np.abs(values[rows] - values[rows - 1]), 0.9)) if len(rows) >= _HABIT else 0.0
 
 
 def _loudest(trace: Floats, limit: float) -> Flags:
