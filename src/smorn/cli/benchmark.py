@@ -11,7 +11,6 @@ from smorn.core.progress import Progress
 if TYPE_CHECKING:
     from smorn.benchmark.settings import Settings
     from smorn.benchmark.tasks import Results
-    from smorn.files.tables.dialect import Dialect
 
 _SIGNALS = Parameter(group=Group.create_ordered("Signals, by name or channel number"))
 _SIZES = Parameter(group=Group.create_ordered("Sizes: by default the benchmark's, in proportion to the data"))
@@ -67,14 +66,14 @@ def benchmark(
     chosen = _settings(settings, data is None, {**options, **lists}, participant)
     check_folder(out, ["README.TXT", "INFO.TXT", "report.pdf", "patterns.txt"])  # before the long work
     with progress_display() as progress:
-        results = _run(data, reading.dialect, chosen, progress)
+        results = _run(data, reading, chosen, progress)
         from smorn.reports.submission.write import write_submission
 
         kept = write_submission(results, out, progress=progress)
     _report(results, out, kept)
 
 
-def _run(data: Path | None, dialect: "Dialect", settings: "Settings", progress: Progress) -> "Results":
+def _run(data: Path | None, reading: Reading, settings: "Settings", progress: Progress) -> "Results":
     from smorn.cli.workers import workers
 
     progress("Reading the data" if data else "Simulating the reactor", 0, 1)
@@ -84,7 +83,7 @@ def _run(data: Path | None, dialect: "Dialect", settings: "Settings", progress: 
         if data:
             from smorn.files.benchmark_data import read_benchmark_data
 
-            record = read_benchmark_data(data, dialect)
+            record = read_benchmark_data(data, reading)
         else:
             from smorn.plant.cycle import simulate_cycle
 

@@ -3,19 +3,20 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from smorn.files.tables.dialect import Dialect
+
 if TYPE_CHECKING:
     from smorn.core.record import Record
-    from smorn.files.tables.dialect import Dialect
     from smorn.monitoring.model import Model
 
 
 @Parameter(name="*", group="Reading: only where a file needs it")
 @dataclass(frozen=True)
-class Reading:
+class Reading(Dialect):
     """How to read the data.
 
     Args:
@@ -28,26 +29,12 @@ class Reading:
         hold: The longest that a value is held on that grid.
     """
 
-    decimal: Literal["point", "comma"] | None = None
-    dates: Literal["day-first", "month-first"] | None = None
-    good: str | None = None
-    timezone: str | None = None
-    sheet: str | None = None
-    step: str | None = None
-    hold: str | None = None
-
-    @property
-    def dialect(self) -> "Dialect":
-        from smorn.files.tables.dialect import Dialect
-
-        return Dialect(**vars(self))
-
     def read(self, paths: list[Path], model: "Model | None" = None) -> "Record":
         """Rows that come more often than those that the model learned from are thinned to its step."""
         from smorn.files.tables.read import read_files
         from smorn.monitoring.pace import is_hurried
 
-        record = read_files(paths, self.dialect)
+        record = read_files(paths, self)
         if model and model.step_seconds and not self.step and is_hurried(record, model.step_seconds):
             return replace(self, step=f"{model.step_seconds:.3f}s").read(paths)
         return record

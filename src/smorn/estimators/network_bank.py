@@ -22,10 +22,10 @@ class NetworkBank(Struct, frozen=True, eq=False):
         return _predict(rows, self.inputs, self.first, self.second)
 
 
-def choose_inputs(rows: Floats, most: int = _MOST_INPUTS) -> Integers:
+def choose_inputs(rows: Floats) -> Integers:
     """For each signal, the others that forward selection takes in a linear model."""
     signals, covariance = rows.shape[1], np.atleast_2d(np.cov(rows.T))
-    chosen = np.empty((signals, min(most, signals - 1)), np.int64)
+    chosen = np.empty((signals, min(_MOST_INPUTS, signals - 1)), np.int64)
     for signal in range(signals):
         left = covariance + 1e-6 * np.eye(signals)
         for step in range(chosen.shape[1]):

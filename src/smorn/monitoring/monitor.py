@@ -26,8 +26,6 @@ from smorn.monitoring.watching.watch import Watch
 if TYPE_CHECKING:
     from smorn.monitoring.model import Model
 
-# In the model's time steps. After a short gap the last row is no longer "the row before"; after a long one,
-# or an outage, no earlier evidence counts.
 _UNFAMILIAR = 0.25  # standard deviations beyond the training range
 _MOST_VALUES_AT_ONCE = 200_000
 

@@ -7,7 +7,8 @@ from smorn.core.arrays import Flags, Floats, Integers
 from smorn.core.errors import InputError
 from smorn.core.record import Record, Times
 
-# What comes before a row. SPARSE is no gap: the rows just come less often than in training.
+# What comes before a row. SPARSE is no gap: the rows just come less often than in training. After a short
+# gap the last row is no longer "the row before"; after a long one no earlier evidence counts.
 UNBROKEN, SPARSE, SHORT_GAP, LONG_GAP = range(4)
 _SHORT_STEPS, _LONG_STEPS = 3.5, 48
 _HURRIED = 0.6  # rows that come this much sooner than in training would each count as a whole step's evidence

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from smorn.core.arrays import Floats
+from smorn.core.errors import check_seed
 from smorn.core.record import Record
 from smorn.plant import instruments
-from smorn.plant.history import as_record, check_seed
+from smorn.plant.history import as_record
 from smorn.plant.operation import Order, Plant, Readings
 
 _OFF, _CRITICAL = (0.0, 0.0), (0.0, 0.03)  # load and spare reactor power

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from smorn.core.arrays import Floats
-from smorn.core.errors import InputError
+from smorn.core.errors import InputError, check_seed
 from smorn.core.record import Record
 from smorn.plant import instruments
 from smorn.plant.faults import SENSOR_KINDS, Fault, in_process, spoil
@@ -84,12 +84,6 @@ def _load_following(days: int, shutdowns: int, rng: np.random.Generator) -> list
             orders += [Order(down + ramp, low), Order(up, low)]
         orders.append(Order(up + 1.5 * ramp, 1))
     return orders
-
-
-def check_seed(seed: int) -> int:
-    if seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {seed}.")
-    return seed
 
 
 def as_record(names: Sequence[str], seconds: Floats, values: Floats) -> Record:

@@ -103,7 +103,7 @@ def inspect(data: Any) -> Inspection:
         values[stale] = np.nan
         wild = frozen = np.zeros(len(values), bool)
         codes = _suspect_codes(values)
-        if name not in record.states and not np.isnan(values).all():
+        if name not in record.states:
             values[wild := screening.sentinels(values)] = np.nan
         extent = (
             (float(np.nanmin(values)), float(np.nanmax(values))) if not np.isnan(values).all() else (np.nan, np.nan)

@@ -188,12 +188,13 @@ def _from_model(record: Record, model: Model, rule: str | None) -> _Estimates:
 def _assess(
     channel: Channel, unit: str, basis: str, remark: str, whole: _History, clock: _Clock, since: float
 ) -> Assessment:
-    bound = bounds.tolerance_bound(whole.since(since).deviations)
+    recent = whole.since(since)
+    bound = bounds.tolerance_bound(recent.deviations)
     if not np.isfinite(bound.margin):
         return Assessment(channel, unit, basis, Status.NOT_ENOUGH_EVIDENCE, bound, "It has too few recent readings.")
-    fits = [_regress(each, channel) for each in (whole.since(since), whole)]  # what is plain lately comes first
+    fits = [_regress(each, channel) for each in (recent, whole)]  # what is plain lately comes first
     shift = next((each for each, _ in fits if each and each.is_clear), fits[1][0])
-    trend, horizon = fits[0][1] or fits[1][1], _HORIZON * np.ptp((whole.since(since) if fits[0][1] else whole).days)
+    trend, horizon = fits[0][1] or fits[1][1], _HORIZON * np.ptp((recent if fits[0][1] else whole).days)
     reaches: list[Any] = [None, None]
     for index, limit in enumerate((channel.acceptable, channel.allowable)):
         if trend and bound.worst <= limit:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from smorn.core.arrays import Floats, Integers
-from smorn.core.errors import InputError
+from smorn.core.errors import InputError, check_seed
 from smorn.core.frames import as_record
 from smorn.core.progress import Progress, quiet
 from smorn.core.record import Record
@@ -50,8 +50,7 @@ def fit(
     """
     if method not in LEARNERS:
         raise InputError(f"There is no method {method!r}. Use {', '.join(LEARNERS)}.")
-    if seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    check_seed(seed)
     record = as_record(data)
     names, ignored, added, informing = map(_listed, (signals, ignore, differences, context))
     chosen = choose_signals(record, names, ignored, added, informing)

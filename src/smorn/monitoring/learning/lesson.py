@@ -119,8 +119,6 @@ class Lesson:
         for staggered in True, False:  # a fault that straddles two blocks would otherwise vouch for itself
             trace = material.hold_out(recipe, staggered).trace
             suspect |= screening.disagreements(trace) & ~np.isnan(material.rows)
-            tails = shared_tails(trace, material.signals)
-            del trace
         for j in np.flatnonzero(owned & suspect.any(axis=0)):
             column, signal = members[j], material.signals[j]
             rest = description.describe(signal, np.where(suspect[:, j], np.nan, self._values[:, column]))
@@ -129,7 +127,7 @@ class Lesson:
                     rest = replace(rest, usual_step=screening.usual_step(self._values[:, column], suspect[:, j]))
                 self._set_aside(column, "at odds with the other signals", suspect[:, j])
                 self.signals[column] = rest
-        return tails
+        return shared_tails(trace, material.signals)
 
     def _panel(self, members: Integers, owned: Flags, method: str, unscreened_tails: Floats) -> Panel:
         material = self._material(members)

@@ -139,11 +139,12 @@ class Watch:
     def _outlier(self, row: Floats) -> None:
         inquiry = replace(self._inquiry(), rows=row)
         faults = inquiry.outliers()
-        for fault in faults:
-            size = inquiry.without(*(each.signal for each in faults)).trace[0, ev.RESIDUAL, fault.signal]
-            case = self.holds.hold(fault.signal, ev.SPIKE, "spike", self._row, self._row, size)
-            case.alternatives = fault.alternatives
-            self.holds.report(case, self._row)
+        if faults:
+            sizes = inquiry.without(*(fault.signal for fault in faults)).trace[0, ev.RESIDUAL]
+            for fault in faults:
+                case = self.holds.hold(fault.signal, ev.SPIKE, "spike", self._row, self._row, sizes[fault.signal])
+                case.alternatives = fault.alternatives
+                self.holds.report(case, self._row)
         self._evidence.plant[ev.NEXT_OUTLIER] = self._row + (1 if faults else 3 * _PAUSE)
 
     def _settle(self, signal: int) -> None:
