@@ -192,3 +192,12 @@ def test_a_signal_that_gives_nothing_but_text_is_missing(model, later, tmp_path,
         result = model.check(data, out_of_service="power > 600 or power < 5")
         assert [(event.kind, event.signal) for event in result.events] == [("missing", "power")]
         assert result.in_service.all()
+
+
+def test_a_spike_makes_no_sensor_noisy(plant):
+    model, kinds = smorn.fit(plant(3000, 0)), []
+    for seed in range(2, 100, 4):
+        rows = plant(400, seed)
+        rows.iloc[250, seed % 8] += 8 * rows.iloc[:, seed % 8].std()
+        kinds += [event.kind for event in model.check(rows).events]
+    assert (kinds.count("spike") > 20, kinds.count("noisy")) == (True, 0)

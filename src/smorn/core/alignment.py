@@ -41,17 +41,37 @@ def align(series: Sequence[Series], step_ms: int | None = None, hold_ms: int | N
     step = step_ms or _rounded(typical)
     phases = series[reference].times_ms % step
     origin = int(phases[0]) if not step_ms and len(phases) and np.mean(phases == phases[0]) > 0.9 else 0
-    slots = [(each.times_ms - origin + step // 2) // step for each in series]
+    placed = [Series(nearest(each.times_ms, step, origin), each.values) for each in series]
     holds = [hold_ms // step if hold_ms is not None else _default_hold(*each, step) for each in intervals]
-    grid = _grid(slots, holds, len(series))
-    values, held = np.full((len(grid), len(series)), np.nan, order="F"), np.zeros((len(grid), len(series)), bool)
-    for column, (own, hold, samples) in enumerate(zip(slots, holds, series, strict=True)):
-        if len(own):
-            latest = np.searchsorted(own, grid, "right") - 1
-            age = grid - own[latest]
-            values[:, column] = np.where((latest >= 0) & (age <= hold), samples.values[latest], np.nan)
+    sampled = np.unique(np.concatenate([own[np.diff(own, prepend=-(2**62)) > 0] for own, _ in placed]))
+    return fill(placed, bridged(sampled, holds, step), holds, step)
+
+
+def nearest(times_ms: Integers, step_ms: int, origin_ms: int = 0) -> Integers:
+    return (times_ms - origin_ms + step_ms // 2) // step_ms * step_ms + origin_ms
+
+
+def bridged(sampled_ms: Integers, holds: Sequence[int], step_ms: int) -> Integers:
+    """The times of rows that have a sample, and of those between two that the typical signal's hold can bridge."""
+    gaps = np.maximum(np.diff(sampled_ms, append=sampled_ms[-1]) // step_ms, 1)
+    lengths = np.where(gaps <= sorted(holds)[(len(holds) - 1) // 2] + 1, gaps, 1)
+    if lengths.sum() * len(holds) > MOST_VALUES:
+        raise InputError(f"That grid has {lengths.sum():,} rows of {len(holds)} signals. Choose a longer --step.")
+    steps = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    return np.repeat(sampled_ms, lengths) + step_ms * steps
+
+
+def fill(placed: Sequence[Series], times_ms: Integers, holds: Sequence[int], step_ms: int) -> Aligned:
+    """Rows at these times, from samples that bear their rows' times. ``holds`` count steps."""
+    values = np.full((len(times_ms), len(placed)), np.nan, order="F")
+    held = np.zeros(values.shape, bool)
+    for column, (samples, hold) in enumerate(zip(placed, holds, strict=True)):
+        if len(samples.times_ms):
+            latest = np.searchsorted(samples.times_ms, times_ms, "right") - 1
+            age = times_ms - samples.times_ms[latest]
+            values[:, column] = np.where((latest >= 0) & (age <= hold * step_ms), samples.values[latest], np.nan)
             held[:, column] = (age > 0) & ~np.isnan(values[:, column])
-    return Aligned(grid * step + origin, values, held, step)
+    return Aligned(times_ms, values, held, step_ms)
 
 
 def _intervals(times_ms: Integers) -> tuple[float, float]:
@@ -61,22 +81,12 @@ def _intervals(times_ms: Integers) -> tuple[float, float]:
 
 
 def _rounded(step_ms: float) -> int:
-    nearest = _USUAL_MS[np.abs(np.log(_USUAL_MS / step_ms)).argmin()]
-    return int(nearest if abs(nearest / step_ms - 1) < 0.1 else max(float(f"{step_ms:.2g}"), 1))
+    usual = _USUAL_MS[np.abs(np.log(_USUAL_MS / step_ms)).argmin()]
+    return int(usual if abs(usual / step_ms - 1) < 0.1 else max(float(f"{step_ms:.2g}"), 1))
 
 
 def _default_hold(median_ms: float, long_ms: float, step_ms: int) -> int:
     return max(round(median_ms / step_ms) - 1, 0) if long_ms <= _REGULAR * median_ms else round(3 * long_ms / step_ms)
-
-
-def _grid(slots: list[Integers], holds: list[int], signals: int) -> Integers:
-    """The slots that a sample is in, and those between two that the typical signal's hold can bridge."""
-    sampled = np.unique(np.concatenate([own[np.diff(own, prepend=-(2**62)) > 0] for own in slots]))
-    gaps = np.diff(sampled, append=sampled[-1] + 1)
-    lengths = np.where(gaps <= sorted(holds)[(len(holds) - 1) // 2] + 1, gaps, 1)
-    if lengths.sum() * signals > MOST_VALUES:
-        raise InputError(f"That grid has {lengths.sum():,} rows of {signals} signals. Choose a longer --step.")
-    return np.repeat(sampled - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
 
 def parse_duration(text: str) -> int:

@@ -1,11 +1,12 @@
 """Findings."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-Kind = Literal["drift", "frozen", "noisy", "spike", "missing", "process", "unfamiliar"]
+Kind = Literal["drift", "frozen", "noisy", "spike", "missing", "process", "unfamiliar", "stale"]
 SENSOR_FAULTS: tuple[Kind, ...] = ("drift", "frozen", "noisy", "spike")
 Moment = np.datetime64 | int
 """A time or, if the data have none, a row counted from 0 at the monitor's first."""
@@ -37,3 +38,13 @@ class Event:
     @property
     def is_alarm(self) -> bool:
         return self.kind == "process" or self.kind in SENSOR_FAULTS
+
+
+def detection_order(event: Event) -> tuple[int, str]:
+    return int(event.id.partition("-")[0]), event.id
+
+
+def stored_event(fields: Mapping[str, Any]) -> Event:
+    """An event from its fields as they come back from storage, with lists for tuples."""
+    tuples: dict[str, Any] = {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+    return Event(**{**fields, **tuples})

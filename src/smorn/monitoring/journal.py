@@ -1,6 +1,6 @@
 """Turns what the panels find into events, with names, times and units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from smorn.monitoring.events import Event, Moment
 from smorn.monitoring.signals import Role, Signal
 from smorn.monitoring.watching.cases import Anomaly, Case
 from smorn.monitoring.watching.evidence import MEMORY
+from smorn.monitoring.watching.findings import Finding
 from smorn.monitoring.watching.spells import Spell, Spells
 
 _BRIDGE = 24  # a spell that returns within so many rows is the same one
@@ -26,10 +27,16 @@ class Journal:
         self._moments: NDArray[Any] = np.empty(0)
         self._first_moment = self._first_row = 0
         self._spells = Spells(_BRIDGE)
-        self._events: dict[Case | Spell, Event] = {}
-        self._dates: dict[Case | Spell, dict[int, Moment]] = {}
         self._after_anomaly = 0
         self.rows = 0
+
+    def memory(self) -> dict[str, Any]:
+        moments, spells = self._moments[-self._reach :], list(self._spells.open.values())
+        return {"rows": self.rows, "moments": moments, "spells": spells, "after_anomaly": self._after_anomaly}
+
+    def recall(self, memory: Mapping[str, Any]) -> None:
+        self.rows, self._moments, self._after_anomaly = memory["rows"], memory["moments"], memory["after_anomaly"]
+        self._spells = Spells(_BRIDGE, map(Spell.recalled, memory["spells"]))
 
     def advance(self, moments: NDArray[Any]) -> None:
         """Take the times or numbers of new rows."""
@@ -44,7 +51,7 @@ class Journal:
             over, signal = case.is_over(self.rows), self._signals[members[case.signal]]
             if case.detected is not None and owned[case.signal]:
                 size, margin = case.size * signal.scale, case.uncertainty * signal.scale
-                yield from self._changed(
+                yield from _changed(
                     case,
                     Event(
                         id=f"{case.detected}-sensor-{members[case.first_suspect]}",
@@ -61,18 +68,15 @@ class Journal:
                 )
             if over:
                 cases.remove(case)
-                self._drop(case)
 
     def of_spells(self, flags: Flags, values: Floats, anomalies: Sequence[Anomaly]) -> Iterator[Event]:
         """``flags`` has these columns: each signal missing, each constant moved, a process anomaly, a new state."""
         for spell in self._spells.take(flags, self._first_row):
-            event = self._events.get(spell) or self._opening(spell, values[spell.first - self._first_row], anomalies)
+            event = spell.event or self._opening(spell, values[spell.first - self._first_row], anomalies)
             (last,) = self._date(spell, spell.last)
-            yield from self._changed(spell, replace(event, end=last) if spell.is_over else event)
+            yield from _changed(spell, replace(event, end=last) if spell.is_over else event)
             if event.kind == "process":
                 self._after_anomaly = spell.last + 1
-            if spell.is_over:
-                self._drop(spell)
 
     def _opening(self, spell: Spell, values: Floats, anomalies: Sequence[Anomaly]) -> Event:
         count, moment = len(self._signals), self._moment(spell.first)
@@ -101,19 +105,13 @@ class Journal:
         moment = self._moments[row - self._first_moment]
         return moment if isinstance(moment, np.datetime64) else int(moment)
 
-    def _date(self, finding: Case | Spell, *rows: int | None) -> list[Moment]:
-        """A finding keeps the moments of its rows, which may lie further back than the journal's memory."""
-        known = self._dates.get(finding, {})
-        self._dates[finding] = {
-            row: known[row] if row in known else self._moment(row) for row in rows if row is not None
-        }
-        return [0 if row is None else self._dates[finding][row] for row in rows]
+    def _date(self, finding: Finding, *rows: int | None) -> list[Moment]:
+        known = finding.dates
+        finding.dates = {row: known[row] if row in known else self._moment(row) for row in rows if row is not None}
+        return [0 if row is None else finding.dates[row] for row in rows]
 
-    def _changed(self, finding: Case | Spell, event: Event) -> Iterator[Event]:
-        if self._events.get(finding) != event:
-            self._events[finding] = event
-            yield event
 
-    def _drop(self, finding: Case | Spell) -> None:
-        self._events.pop(finding, None)
-        self._dates.pop(finding, None)
+def _changed(finding: Finding, event: Event) -> Iterator[Event]:
+    if finding.event != event:
+        finding.event = event
+        yield event

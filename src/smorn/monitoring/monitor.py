@@ -13,7 +13,7 @@ from smorn.core.progress import Progress, quiet
 from smorn.core.record import Record
 from smorn.core.threads import one_blas_thread
 from smorn.monitoring import pace
-from smorn.monitoring.events import Event
+from smorn.monitoring.events import Event, detection_order
 from smorn.monitoring.journal import Journal
 from smorn.monitoring.result import Result
 from smorn.monitoring.rule import Rule
@@ -57,6 +57,27 @@ class Monitor:
             self._watches.append(Watch(panel, members, limits, least[panel.members]))
         self._rows, self._pace = 0, pace.Pace(model.step_seconds)
 
+    def memory(self) -> dict[str, Any]:
+        """All that it remembers of the rows so far, to be stored before the next update.
+
+        ``smorn serve`` keeps this between releases, so a change in its shape needs a migration there.
+        """
+        return {
+            "rows": self._rows,
+            "pace": self._pace.past._asdict(),
+            "readings": self._readings.memory,
+            "journal": self._journal.memory(),
+            "watches": [watch.memory() for watch in self._watches],
+        }
+
+    def recall(self, memory: Mapping[str, Any]) -> None:
+        """Go on from a stored ``memory`` of the same model."""
+        self._rows, self._readings.memory = memory["rows"], memory["readings"]
+        self._pace.past = pace.Past(**memory["pace"])
+        self._journal.recall(memory["journal"])
+        for watch, own in zip(self._watches, memory["watches"], strict=True):
+            watch.recall(own)
+
     def update(self, rows: Any, progress: Progress = quiet) -> Result:
         """Judge any number of new rows: a record, a frame, an array in the model's order, or a mapping by name."""
         record = as_record(rows, self._model.columns if isinstance(rows, np.ndarray | list | tuple) else None)
@@ -77,7 +98,7 @@ class Monitor:
                 )
                 events |= {event.id: event for event in found}
         self._rows += count
-        ordered = tuple(sorted(events.values(), key=lambda event: (int(event.id.partition("-")[0]), event.id)))
+        ordered = tuple(sorted(events.values(), key=detection_order))
         lower = estimates - half_widths
         tables = values, fresh, estimates, lower, np.add(estimates, half_widths, out=half_widths)
         return Result(self._names, self._units, record.times, *tables, faulty, alarm, in_service, ordered)

@@ -1,5 +1,7 @@
 """The times between rows, beside the step at which the model learned."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from smorn.core.alignment import duration
@@ -11,7 +13,7 @@ from smorn.core.record import Record, Times
 # gap the last row is no longer "the row before"; after a long one no earlier evidence counts.
 UNBROKEN, SPARSE, SHORT_GAP, LONG_GAP = range(4)
 _SHORT_STEPS, _LONG_STEPS = 3.5, 48
-_HURRIED = 0.6  # rows that come this much sooner than in training would each count as a whole step's evidence
+HURRIED = 0.6  # rows that come this much sooner than in training would each count as a whole step's evidence
 _ENOUGH_ROWS = 10
 
 
@@ -24,43 +26,48 @@ def is_hurried(record: Record, step_seconds: float | None) -> bool:
 
 def _tally(steps: Floats) -> Integers:
     """How many go back, go on, and go on too soon. Equal times are none of these, as in training."""
-    return np.sum([steps < 0, steps > 0, (steps > 0) & (steps < _HURRIED)], axis=1)
+    return np.sum([steps < 0, steps > 0, (steps > 0) & (steps < HURRIED)], axis=1)
+
+
+class Past(NamedTuple):
+    """What the rows so far leave behind."""
+
+    timed: bool | None = None
+    last_time: Times | None = None
+    last_step: float = 1.0
+    was_in_service: bool = True
+    tally: Integers = np.zeros(3, int)
 
 
 class Pace:
     def __init__(self, step_seconds: float | None) -> None:
-        self._step_seconds = step_seconds
-        self._last_time: Times | None = None
-        self._last_step, self._was_in_service = 1.0, True
-        self._counts = np.zeros(3, int)
-        self._timed: bool | None = None
+        self._step_seconds, self.past = step_seconds, Past()
 
     def breaks(self, record: Record, in_service: Flags) -> Integers:
         """What comes before each of these next rows. An outage, or a step back in time, is a long gap."""
         if not len(record):
             return np.empty(0, int)
-        steps = self._steps(record)
-        self._count(steps, record.source)
-        stretch = steps / np.maximum(np.append(self._last_step, steps[:-1]), 1)
+        steps, past = self._steps(record), self.past
+        self._check(tally := past.tally + _tally(steps), record.source)
+        stretch = steps / np.maximum(np.append(past.last_step, steps[:-1]), 1)
         breaks = (steps > _SHORT_STEPS).astype(int) + (stretch > _SHORT_STEPS) + (stretch > _LONG_STEPS)
-        breaks[(steps < 0) | ~np.append(self._was_in_service, in_service[:-1])] = LONG_GAP
-        self._timed = record.times is not None
-        self._last_time = None if record.times is None else record.times[-1:]
-        self._last_step, self._was_in_service = float(steps[-1]), bool(in_service[-1])
+        breaks[(steps < 0) | ~np.append(past.was_in_service, in_service[:-1])] = LONG_GAP
+        last_time = None if record.times is None else record.times[-1:].copy()
+        self.past = Past(record.times is not None, last_time, float(steps[-1]), bool(in_service[-1]), tally)
         return breaks
 
     def _steps(self, record: Record) -> Floats:
-        if self._timed == (record.times is None):
+        if self.past.timed == (record.times is None):
             raise InputError("A monitor's rows must all have times, or all have none.")
         if record.times is not None and np.isnat(record.times).any():
             raise InputError(f"Row {np.isnat(record.times).argmax() + 1} of {record.source} has no time.")
         if record.times is None or not self._step_seconds:
             return np.ones(len(record))
-        before = record.times[:1] if self._last_time is None else self._last_time
+        before = record.times[:1] if self.past.last_time is None else self.past.last_time
         return np.diff(record.times, prepend=before) / np.timedelta64(1, "s") / self._step_seconds
 
-    def _count(self, steps: Floats, source: str) -> None:
-        back, on, soon = counts = self._counts + _tally(steps)
+    def _check(self, tally: Integers, source: str) -> None:
+        back, on, soon = tally
         if back > _ENOUGH_ROWS + on / 3:
             raise InputError(f"The rows of {source} are not in time order. Sort them.")
         if soon > _ENOUGH_ROWS + 2 * on / 3:
@@ -69,4 +76,3 @@ class Pace:
                 f"The model learned from a row every {step}, and those of {source} come more often. "
                 f'Take one every {step}, as smorn.read(path, step="{step}") does, or fit again at their pace.'
             )
-        self._counts = counts

@@ -51,6 +51,8 @@ class Signal(Struct, frozen=True):
     """The smallest bias that was named in most trials on held-out rows, or None if none was."""
     blend: dict[str, float] = {}
     """The share of its estimate that each kind of model earned."""
+    held_rows: int = 0
+    """The most rows for which one of its readings was held over in training."""
 
     @property
     def is_modelled(self) -> bool:

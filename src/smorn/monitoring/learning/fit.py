@@ -6,12 +6,14 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from smorn.core.arrays import Floats, Integers
 from smorn.core.errors import InputError, check_seed
 from smorn.core.frames import as_record
 from smorn.core.progress import Progress, quiet
 from smorn.core.record import Record
+from smorn.core.runs import longest_runs
 from smorn.core.threads import one_blas_thread
 from smorn.core.version import VERSION
 from smorn.monitoring.learning.history import Period, choose_rows, choose_signals
@@ -58,6 +60,9 @@ def fit(
     sources = Sources(chosen)
     read = sources.read(record)
     values, missing = sources.fresh(record, read)[rows], np.isnan(read[rows])
+    if record.held is not None:
+        holds = longest_runs(np.isnan(values) & ~missing).tolist()
+        chosen = [replace(signal, held_rows=hold) for signal, hold in zip(chosen, holds, strict=True)]
     settings = {"signals": names, "ignore": ignored, "differences": added, "context": informing, "method": method}
     extras = {"periods": [list(map(str, period)) for period in periods], "out_of_service": out_of_service, "seed": seed}
     provenance = _provenance(record, rows, [signal.name for signal in chosen], values, {**settings, **extras})

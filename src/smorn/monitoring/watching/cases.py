@@ -1,17 +1,19 @@
 """Sensor faults from their detection to their end."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from smorn.monitoring.events import Kind
 from smorn.monitoring.watching.evidence import MEMORY
+from smorn.monitoring.watching.findings import Finding
 
 LINGER = {"spike": 12, "frozen": 24, "noisy": 48, "drift": 48}
 """A fault that returns within so many rows is the same one."""
 
 
 @dataclass(eq=False)
-class Case:
+class Case(Finding):
     """Rows count from the monitor's first; sizes are standardised."""
 
     signal: int
@@ -28,7 +30,7 @@ class Case:
     size: float = 0.0
     uncertainty: float = 0.0
     """Half the size's 95% interval."""
-    alternatives: tuple[int, ...] = ()
+    alternatives: Sequence[int] = ()
 
     def is_over(self, row: int) -> bool:
         return self.released is not None and row > self.released + (MEMORY if self.faded else LINGER[self.kind])

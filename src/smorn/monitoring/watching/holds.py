@@ -1,5 +1,8 @@
 """The signals that are held out of the estimates, and the cases against them."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from smorn.core.arrays import Flags, Floats
@@ -21,6 +24,16 @@ class Holds:
         self.latest: dict[int, Case] = {}
         self.cases: list[Case] = []
         """Those that the journal has not yet seen the end of."""
+
+    def memory(self) -> dict[str, Any]:
+        cases = list(dict.fromkeys([*self.cases, *self.latest.values()]))
+        latest = {signal: cases.index(case) for signal, case in self.latest.items()}
+        return {"table": self.table, "cases": cases, "open": len(self.cases), "latest": latest}
+
+    def recall(self, memory: Mapping[str, Any]) -> None:
+        cases = [Case.recalled(fields) for fields in memory["cases"]]
+        self.table, self.cases = memory["table"], cases[: memory["open"]]
+        self.latest = {signal: cases[index] for signal, index in memory["latest"].items()}
 
     @property
     def held(self) -> Flags:

@@ -157,12 +157,16 @@ class Inquiry:
         measure, loudest = map(int, np.unravel_index(ratios.argmax(), ratios.shape))
         own = strengths[measure]
 
-        def explaining(suspects: list[int], witness: int) -> Iterator[tuple[int, Replay]]:
+        def is_explained(witness: int, after: Replay) -> bool:
             floor = self.limits.noise_centres[witness] if measure == ev.NOISE else 0
+            left = self._measures(after.evidence, blamed)[0][measure, witness]
+            return bool(left - floor < _EXPLAINED * (own[witness] - floor))
+
+        def explaining(suspects: list[int], witness: int) -> Iterator[tuple[int, Replay]]:
+            if suspects and measure == ev.NOISE and is_explained(witness, self.without(*blamed)):
+                return  # its noise is past spikes, which no replay shows, whoever is left out
             for suspect in suspects:
-                after = self.without(*blamed, suspect)
-                left = self._measures(after.evidence, [*blamed, suspect])[0][measure, witness]
-                if left - floor < _EXPLAINED * (own[witness] - floor):
+                if is_explained(witness, after := self.without(*blamed, suspect)):
                     yield suspect, after
 
         ranked = [int(j) for j in np.argsort(-own, kind="stable")[:_RIVALS] if own[j] > 0]

@@ -28,22 +28,22 @@ class Readings:
         self._resting = np.full((len(signals), max(len(signal.resting_values) for signal in signals) + 1), np.nan)
         for row, signal in zip(self._resting, signals, strict=True):
             row[: len(signal.resting_values)] = signal.resting_values
-        self._memory = np.full((len(signals), 4), np.nan)  # last reading, its repeats, last possible one, its age
-        self._memory[:, 2], self._memory[:, 3] = self._facts[:, :2].mean(axis=1), np.inf
+        self.memory = np.full((len(signals), 4), np.nan)  # last reading, its repeats, last possible one, its age
+        self.memory[:, 2], self.memory[:, 3] = self._facts[:, :2].mean(axis=1), np.inf
 
     def skip(self) -> None:
         """After more time than usual, a different reading is no step."""
-        self._memory[:, 3] = np.inf
+        self.memory[:, 3] = np.inf
 
     def forget(self) -> None:
         """After a gap in time, an equal reading is no repeat either."""
-        self._memory[:, 0], self._memory[:, 3] = np.nan, np.inf
+        self.memory[:, 0], self.memory[:, 3] = np.nan, np.inf
 
     def take(self, values: Floats) -> tuple[Floats, Integers, Floats]:
         """Standardised values, verdicts, and 2 x rows x signals: the origin of each value and the rows since it."""
         standard, verdicts = np.empty_like(values), np.zeros(values.shape, np.int8)
         origins = np.empty((2, *values.shape))
-        _take(values, self._facts, self._resting, self._memory, standard, verdicts, origins)
+        _take(values, self._facts, self._resting, self.memory, standard, verdicts, origins)
         return standard, verdicts, origins
 
 

@@ -1,14 +1,16 @@
 """Stretches of flagged rows, with short breaks bridged, however the rows arrive."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from smorn.core.arrays import Flags
+from smorn.monitoring.watching.findings import Finding
 
 
 @dataclass(eq=False)
-class Spell:
+class Spell(Finding):
     """Rows count from the monitor's first."""
 
     column: int
@@ -18,10 +20,10 @@ class Spell:
 
 
 class Spells:
-    def __init__(self, bridge: int) -> None:
+    def __init__(self, bridge: int, ongoing: Iterable[Spell] = ()) -> None:
         """A spell is over after more than ``bridge`` unflagged rows."""
         self._bridge = bridge
-        self._open: dict[int, Spell] = {}
+        self.open = {spell.column: spell for spell in ongoing}
 
     def take(self, flags: Flags, first_row: int) -> list[Spell]:
         """The spells that these rows (x columns) began, went on with or ended."""
@@ -32,13 +34,13 @@ class Spells:
             for first, last in zip(
                 rows[np.append(0, breaks + 1)].tolist(), rows[np.append(breaks, -1)].tolist(), strict=True
             ):
-                spell = self._open.get(column)
+                spell = self.open.get(column)
                 if spell is None or first > spell.last + self._bridge + 1:
                     if spell is not None:
                         spell.is_over, changed[spell] = True, None
-                    spell = self._open[column] = Spell(column, first, last)
+                    spell = self.open[column] = Spell(column, first, last)
                 spell.last, changed[spell] = last, None
-        for spell in [each for each in self._open.values() if first_row + len(flags) > each.last + self._bridge + 1]:
+        for spell in [each for each in self.open.values() if first_row + len(flags) > each.last + self._bridge + 1]:
             spell.is_over, changed[spell] = True, None
-            del self._open[spell.column]
+            del self.open[spell.column]
         return list(changed)

@@ -4,9 +4,9 @@ Rows are estimated a block at a time on the bet that nothing changes. Where the 
 taken here, and the rest of the block is estimated again.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,6 +44,13 @@ class Watch:
         self._evidence, self._recent = ev.no_evidence(limits), np.empty((0, len(signals)))
         self.holds = Holds(panel.calibration, least)
         self.anomalies: list[Anomaly] = []
+
+    def memory(self) -> dict[str, Any]:
+        return {"evidence": self._evidence._asdict(), "recent": self._recent, "holds": self.holds.memory()}
+
+    def recall(self, memory: Mapping[str, Any]) -> None:
+        self._evidence, self._recent = ev.Evidence(**memory["evidence"]), memory["recent"]
+        self.holds.recall(memory["holds"])
 
     @property
     def _row(self) -> int:
@@ -230,5 +237,7 @@ class Watch:
         self.holds.release(signal, self._row, faded=False)
         rows = self._row - int(since if state == ev.SPIKE or case.kind == "spike" else case.start)
         self._recent[max(len(self._recent) - rows, 0) :, signal] = np.nan
-        if state != ev.SPIKE:
+        if state == ev.SPIKE:
+            self._evidence.per_signal[ev.LAST_SURPRISE, signal] = np.nan  # its way back is no more noise
+        else:
             ev.clear_signal(self._evidence, self._limits, signal)
