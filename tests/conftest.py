@@ -1,7 +1,11 @@
+import os
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 from scipy.signal import lfilter
 
 import smorn
@@ -58,6 +62,15 @@ def run(capsys):
         return status, " ".join(" ".join(capsys.readouterr()).split())
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not program and not os.environ.get("CI"):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
 
 
 def make_plant(rows, seed, load=None):

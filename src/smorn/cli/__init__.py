@@ -10,6 +10,7 @@ from smorn.cli.calibration import calibration
 from smorn.cli.demo import demo, selftest
 from smorn.cli.inspect import inspect
 from smorn.cli.monitoring import check, evaluate, fit
+from smorn.cli.serve import serve
 from smorn.cli.simulate import simulate
 from smorn.core.errors import SmornError
 from smorn.core.version import VERSION
@@ -27,6 +28,7 @@ _COMMANDS: tuple[Callable[..., int | None], ...] = (
     inspect,
     fit,
     check,
+    serve,
     evaluate,
     calibration,
     selftest,

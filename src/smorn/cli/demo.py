@@ -1,6 +1,13 @@
 """``smorn demo`` and ``smorn selftest``."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from smorn.core.progress import Progress
+
+if TYPE_CHECKING:
+    from smorn.core.record import Record
+    from smorn.monitoring.model import Model
 
 _SIGNALS = (
     *("generator_power_a", "neutron_flux_a", "hot_leg_1_a", "hot_leg_1_b", "hot_leg_2_a", "cold_leg_1_a"),
@@ -31,25 +38,14 @@ def demo(*, out: Path = Path("demo")) -> None:
     Args:
         out: The folder to write. It also gets the data, the model and a limits file, to try the other commands on.
     """
-    from dataclasses import replace
-
     from smorn.cli.terminal import progress_display, say, say_findings, say_kept
     from smorn.files import model_file, simulated
     from smorn.files.output import check_folder, write_folder
-    from smorn.monitoring.learning.fit import fit
-    from smorn.plant.faults import Fault
-    from smorn.plant.history import simulate
     from smorn.reports.monitoring.exports import CHECK_FILES, check_files
 
     check_folder(out, CHECK_FILES)
-    faults = [Fault("drift", "hot_leg_1_a", start=18, size=1.2), Fault("frozen", "feed_flow_1", start=16.2, end=16.8)]
     with progress_display() as progress:
-        progress("Simulating the reactor", 0, 1)
-        run = simulate(24, faults).record
-        columns = [run.column(name) for name in _SIGNALS]
-        run = replace(run, names=_SIGNALS, units=tuple(run.units[j] for j in columns), values=run.values[:, columns])
-        history, later = run.take(slice(14 * 144)), run.take(slice(14 * 144, None))
-        model = fit(history, progress=progress)
+        model, history, later = simulated_plant(progress)
         result = model.check(later)
         inputs = [("history.csv", simulated.as_csv(history)), ("later.csv", simulated.as_csv(later))]
         inputs += [("plant.smorn", model_file.as_bytes(model)), ("limits.toml", _LIMITS.encode())]
@@ -59,6 +55,23 @@ def demo(*, out: Path = Path("demo")) -> None:
     say_findings(model, result)
     say_kept(kept)
     say(f"Wrote {out}. Open {out / 'report.html'}.", "bold")
+
+
+def simulated_plant(progress: Progress) -> tuple["Model", "Record", "Record"]:
+    """A model, the 14 days that it learned from, and the next 10 with their faults."""
+    from dataclasses import replace
+
+    from smorn.monitoring.learning.fit import fit
+    from smorn.plant.faults import Fault
+    from smorn.plant.history import simulate
+
+    faults = [Fault("drift", "hot_leg_1_a", start=18, size=1.2), Fault("frozen", "feed_flow_1", start=16.2, end=16.8)]
+    progress("Simulating the reactor", 0, 1)
+    run = simulate(24, faults).record
+    columns = [run.column(name) for name in _SIGNALS]
+    run = replace(run, names=_SIGNALS, units=tuple(run.units[j] for j in columns), values=run.values[:, columns])
+    history, later = run.take(slice(14 * 144)), run.take(slice(14 * 144, None))
+    return fit(history, progress=progress), history, later
 
 
 def selftest(*, out: Path | None = None) -> int:

@@ -1,21 +1,16 @@
 """``smorn fit``, ``smorn check`` and ``smorn evaluate``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from smorn.cli.options import AS_IT_IS, OutOfService, Reading, split
+from smorn.cli.options import AS_IT_IS, FalseAlarms, OutOfService, Reading, Smallest, Test, monitor_options, split
 from smorn.core.errors import InputError
 
 if TYPE_CHECKING:
     from smorn.core.record import Record
     from smorn.monitoring.model import Model
-
-FalseAlarms = Annotated[float, Parameter(help="The share of healthy rows that may be in alarm, plant-wide.")]
-Test = Annotated[
-    Literal["windows", "sprt"], Parameter(help="How evidence of a drift accumulates; sprt is Wald's test.")
-]
 
 
 def fit(
@@ -84,7 +79,7 @@ def check(
     *,
     out: Path = Path("findings"),
     false_alarms: FalseAlarms = 0.01,
-    smallest: list[str] | None = None,
+    smallest: Smallest = None,
     test: Test = "windows",
     out_of_service: OutOfService = None,
     fail_on_alarm: Annotated[bool, Parameter(show_default=False)] = False,
@@ -96,7 +91,6 @@ def check(
         model: What smorn fit wrote.
         data: Later data with the same signals.
         out: The folder to write.
-        smallest: The smallest fault worth reporting, in the signal's unit, such as outlet=0.5. May be repeated.
         fail_on_alarm: Exit 1 if there is a sensor fault or a process anomaly.
     """
     from smorn.cli.terminal import progress_display, say, say_findings, say_kept
@@ -105,13 +99,7 @@ def check(
     from smorn.reports.monitoring.exports import CHECK_FILES, check_files
 
     check_folder(out, CHECK_FILES)
-    loaded, sizes = load(model), dict(map(_size, smallest or ()))
-    settings: dict[str, Any] = {
-        "false_alarms": false_alarms,
-        "smallest": sizes,
-        "test": test,
-        "out_of_service": out_of_service,
-    }
+    loaded, settings = load(model), monitor_options(false_alarms, smallest, test, out_of_service)
     monitor = loaded.monitor(**settings)
     with progress_display() as progress:
         progress("Reading the data", 0, 1)
@@ -175,14 +163,6 @@ def _period(text: str) -> tuple[str | None, str | None]:
     if not separator:
         raise InputError(f"Write the period {text!r} as START..END, such as 2026-01-01..2026-03-01.")
     return start.strip() or None, stop.strip() or None
-
-
-def _size(text: str) -> tuple[str, float]:
-    name, _, size = text.rpartition("=")
-    try:
-        return name.strip(), float(size)
-    except ValueError:
-        raise InputError(f"Write --smallest {text!r} as SIGNAL=SIZE, such as outlet=0.5.") from None
 
 
 def _introduce(model: "Model", record: "Record", what: str) -> None:

@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from smorn.core.errors import InputError
 from smorn.files.tables.dialect import Dialect
 
 if TYPE_CHECKING:
@@ -42,6 +43,27 @@ class Reading(Dialect):
 
 AS_IT_IS = Reading()
 OutOfService = Annotated[str | None, Parameter(help='Rows to pass over, such as "power < 5 or pump == Stopped".')]
+FalseAlarms = Annotated[float, Parameter(help="The share of healthy rows that may be in alarm, plant-wide.")]
+Smallest = Annotated[
+    list[str] | None,
+    Parameter(help="The smallest fault worth reporting, in the signal's unit, such as outlet=0.5. May be repeated."),
+]
+Test = Annotated[
+    Literal["windows", "sprt"], Parameter(help="How evidence of a drift accumulates; sprt is Wald's test.")
+]
+
+
+def monitor_options(false_alarms: float, smallest: list[str] | None, test: str, rule: str | None) -> dict[str, Any]:
+    sizes = dict(map(_size, smallest or ()))
+    return {"false_alarms": false_alarms, "smallest": sizes, "test": test, "out_of_service": rule}
+
+
+def _size(text: str) -> tuple[str, float]:
+    name, _, size = text.rpartition("=")
+    try:
+        return name.strip(), float(size)
+    except ValueError:
+        raise InputError(f"Write --smallest {text!r} as SIGNAL=SIZE, such as outlet=0.5.") from None
 
 
 def split(choices: list[str] | None, whole: Collection[str] = ()) -> tuple[str, ...] | None:

@@ -16,15 +16,15 @@ _Content = TypeVar("_Content")
 
 def read_settings(path: str | PathLike[str]) -> Settings:
     """Read benchmark settings from a TOML file."""
-    return _read(path, Settings, "docs/benchmark.md")
+    return read_toml(path, Settings, "docs/benchmark.md")
 
 
 def read_limits(path: str | PathLike[str]) -> Limits:
     """Read the channels' spans and limits, and the redundant groups, from a TOML file."""
-    return _read(path, Limits, "docs/calibration.md")
+    return read_toml(path, Limits, "docs/calibration.md")
 
 
-def _read(path: str | PathLike[str], content: type[_Content], page: str) -> _Content:
+def read_toml(path: str | PathLike[str], content: type[_Content], page: str) -> _Content:
     text = read_text(Path(path), most_bytes=1_000_000)
     try:
         return msgspec.toml.decode(text, type=content, strict=False)

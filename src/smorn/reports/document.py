@@ -21,14 +21,14 @@ class Table:
 Block = Heading | Table | str
 
 
-def number(value: float) -> str:
-    """Three significant digits, or a dash for NaN."""
+def number(value: float, digits: int = 3) -> str:
+    """So many significant digits, or a dash for NaN."""
     if not isfinite(value):
         return "-"
-    rounded = float(f"{value:.3g}")
+    rounded = float(f"{value:.{digits}g}")
     if not 1e-4 <= abs(rounded) < 1e7:
-        return f"{rounded + 0:.3g}"
-    return f"{rounded:,.{max(0, 2 - floor(log10(abs(rounded))))}f}"
+        return f"{rounded + 0:.{digits}g}"
+    return f"{rounded:,.{max(0, digits - 1 - floor(log10(abs(rounded))))}f}"
 
 
 def amount(value: float, unit: str) -> str:

@@ -50,7 +50,7 @@ def evaluation_files(model: Model, record: Record, evaluation: Evaluation) -> It
 
 def event_fields(event: Event) -> dict[str, object]:
     low, high = event.size_interval or (None, None)
-    times = {name: _moment(getattr(event, name)) for name in ("start", "end", "detected")}
+    times = {name: moment_field(getattr(event, name)) for name in ("start", "end", "detected")}
     names = {"involved": "; ".join(event.involved) or None, "alternatives": "; ".join(event.alternatives) or None}
     sizes = {"size": event.size, "unit": event.unit or None, "size_low": low, "size_high": high}
     return {
@@ -64,7 +64,7 @@ def event_fields(event: Event) -> dict[str, object]:
     }
 
 
-def _moment(moment: Moment | None) -> str | int | None:
+def moment_field(moment: Moment | None) -> str | int | None:
     return str(moment).removesuffix(".000") if isinstance(moment, np.datetime64) else moment
 
 

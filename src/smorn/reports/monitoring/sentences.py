@@ -10,7 +10,7 @@ from smorn.monitoring.result import Result
 from smorn.monitoring.signals import Role
 from smorn.reports.document import amount, counted, listed, number
 
-_ORDER = ("process", "frozen", "drift", "noisy", "spike", "unfamiliar", "missing")
+_ORDER = ("process", "frozen", "drift", "noisy", "spike", "stale", "unfamiliar", "missing")
 _ADVICE = {
     "drift": "Check its calibration.",
     "slight": "That is barely more than can be told from normal.",
@@ -20,6 +20,7 @@ _ADVICE = {
     "process": "Look at the plant before touching any sensor.",
     "unfamiliar": "If this is healthy, fit again with it.",
     "missing": "",
+    "stale": "Check the source and the network.",
 }
 
 
@@ -56,7 +57,7 @@ def sentence(event: Event) -> str:
     if event.kind == "drift" and event.end is None:  # the size is today's, and may have been smaller at the start
         when = f"now, and has been off {when}"
     text = f"{_what(event)} {when}."
-    if event.involved:
+    if event.involved and event.kind != "stale":
         text += f" Most involved: {listed(event.involved)}."
     if event.alternatives:
         text += f" The data cannot rule out {listed(event.alternatives).replace(' and ', ' or ')} instead."
@@ -77,6 +78,8 @@ def _what(event: Event) -> str:
             return f"{event.signal} {has_been} noisy, scattering by {amount(size, unit)},"
         case "frozen" | "missing":
             return f"{event.signal} {has_been} {event.kind}"
+        case "stale":
+            return f"{event.involved[0]} {has_been} silent"
         case "process":
             return f"The process {has_been} unlike its history, in a way that no one sensor explains,"
     if event.signal:
@@ -84,7 +87,7 @@ def _what(event: Event) -> str:
     return f"The plant {has_been} outside what was learned"
 
 
-def _standing(model: Model, result: Result, event: Event) -> str:
+def standing(model: Model, result: Result, event: Event) -> str:
     """What an event means now: a key of the advice, or "" if it is past."""
     if event.end is not None or event.kind == "spike":
         return ""
@@ -100,15 +103,15 @@ def _standing(model: Model, result: Result, event: Event) -> str:
 
 
 def advice(model: Model, result: Result, event: Event) -> str:
-    return _ADVICE.get(_standing(model, result, event), "")
+    return _ADVICE.get(standing(model, result, event), "")
 
 
 def verdict(model: Model, result: Result) -> tuple[str, str]:
     """Its tone (good, watch or bad), and the verdict."""
     if not result.in_service.any():
         return "watch", "The plant was out of service throughout, so nothing was judged."
-    standings = [(event, _standing(model, result, event)) for event in by_importance(result.events)]
-    names = {kind: [_either(event) for event, standing in standings if standing == kind] for kind in _ADVICE}
+    standings = [(event, standing(model, result, event)) for event in by_importance(result.events)]
+    names = {kind: [_either(event) for event, stands in standings if stands == kind] for kind in _ADVICE}
     parts = ["The process has changed."] * bool(names["process"])
     if names["drift"]:
         parts.append(f"Recalibrate {listed(names['drift'])}.")
@@ -116,7 +119,7 @@ def verdict(model: Model, result: Result) -> tuple[str, str]:
         parts.append(f"Inspect {listed(broken)}.")
     if names["moved"]:
         parts.append(f"Find out why {listed(names['moved'])} moved.")
-    past = sum(event.is_alarm and not standing for event, standing in standings)
+    past = sum(event.is_alarm and not stands for event, stands in standings)
     tone = "bad" if parts else "watch" if past or any(names.values()) else "good"
     if names["slight"]:
         parts.append(f"Keep an eye on {listed(names['slight'])}.")

@@ -45,12 +45,15 @@ const CHARTS = {
   },
 };
 
-function draw(element) {
-  if (element.data) return;
-  const [traces, layout] = CHARTS[element.dataset.kind](JSON.parse(element.firstElementChild.textContent));
+function plot(element, kind, data, more) {
+  const [traces, layout] = CHARTS[kind](data);
   const common = { showlegend: false, margin: { l: 56, r: 8, t: 6, b: 36 }, font: { family: "system-ui, sans-serif", size: 11 } };
   const buttons = [["zoom2d", "pan2d", "autoScale2d", "resetScale2d"]];
-  Plotly.newPlot(element, traces, { ...common, ...layout }, { responsive: true, displaylogo: false, modeBarButtons: buttons });
+  Plotly.react(element, traces, { ...common, ...layout, ...more }, { responsive: true, displaylogo: false, modeBarButtons: buttons });
+}
+
+function draw(element) {
+  if (!element.data) plot(element, element.dataset.kind, JSON.parse(element.firstElementChild.textContent));
 }
 
 const charts = [...document.querySelectorAll(".chart")];

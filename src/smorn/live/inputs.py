@@ -1,0 +1,76 @@
+"""The tags that a model needs from a live plant."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from smorn.core.arrays import Flags, Floats, Integers
+from smorn.core.record import Record
+from smorn.core.runs import longest_runs
+from smorn.monitoring.model import Model
+from smorn.monitoring.rule import Rule
+from smorn.monitoring.signals import Role
+
+_OTHER_STATE = "(other)"
+_FOR_EVER = 10**8
+
+
+@dataclass(frozen=True)
+class Inputs:
+    names: tuple[str, ...]
+    labels: dict[str, tuple[str, ...]]
+    """Of the inputs that are states. The last label stands for any other."""
+    holds: tuple[int, ...]
+    """For how many steps each reading is held."""
+    lasting: frozenset[str]
+    """States and constants, which hold until they change."""
+    step_ms: int
+    """1 if the model knows no step: each time is then a row."""
+
+    @classmethod
+    def of(cls, model: Model, rule: str | None, step_ms: int | None = None, hold_ms: int | None = None) -> "Inputs":
+        """By default the step and the holds are those of the training data."""
+        used = {name: each for each in model.signals if each.role is not Role.UNUSABLE for name in each.sources}
+        terms = [term for terms in Rule.parse(rule).alternatives for term in terms] if rule else []
+        labels = {name: signal.labels for name, signal in used.items() if signal.labels}
+        for name, _, wanted in terms:
+            if wanted[:1].isalpha() and wanted.casefold() not in map(str.casefold, labels.get(name, ())):
+                labels[name] = (*labels.get(name, ()), wanted)
+        names = tuple(dict.fromkeys([*used, *(name for name, _, _ in terms)]))
+        step = step_ms or round(1000 * (model.step_seconds or 0)) or 1
+        trained = [used[name].held_rows if name in used else 0 for name in names]
+        return cls(
+            names,
+            {name: (*own, _OTHER_STATE) for name, own in labels.items()},
+            tuple(trained if hold_ms is None else [hold_ms // step] * len(names)),
+            frozenset(name for name in names if name in labels or name not in used or used[name].role is Role.CONSTANT),
+            step,
+        )
+
+    def held_as_in(self, record: Record) -> "Inputs":
+        holds = {} if record.held is None else dict(zip(record.names, longest_runs(record.held).tolist(), strict=True))
+        return replace(self, holds=tuple(holds.get(name, 0) for name in self.names))
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names)}
+
+    @cached_property
+    def longest_holds(self) -> Sequence[int]:
+        steps = _FOR_EVER * (1000 if self.step_ms == 1 else 1)
+        return [steps if name in self.lasting else hold for name, hold in zip(self.names, self.holds, strict=True)]
+
+    @cached_property
+    def regular(self) -> frozenset[str]:
+        """Those that every row is expected to bring."""
+        return frozenset(name for name, hold in zip(self.names, self.longest_holds, strict=True) if not hold)
+
+    def code(self, name: str, label: str) -> float:
+        known = [each.casefold() for each in self.labels[name]]
+        return float(known.index(label.casefold()) if label.casefold() in known else len(known) - 1)
+
+    def record(self, times_ms: Integers, values: Floats, held: Flags) -> Record:
+        times = times_ms.astype("M8[ms]")
+        return Record(
+            self.names, ("",) * len(self.names), values, times, "the live data", held=held, states=self.labels
+        )

@@ -1,0 +1,106 @@
+"""Samples wait here until their row closes.
+
+As in files, rows that come whole and at about the model's pace keep their own times. All other samples go to the
+nearest time on the model's grid.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from msgspec import Struct
+
+from smorn.core.alignment import Series, bridged, fill, nearest
+from smorn.core.arrays import Flags, Integers
+from smorn.core.record import Record
+from smorn.live.inputs import Inputs
+from smorn.live.samples import Readings, Sample
+from smorn.monitoring.pace import HURRIED
+
+NEVER = -(2**60)
+_NEXT = 1.5  # a row is the next one if it comes within so many of the last intervals
+
+
+class Closed(Struct):
+    """What the closed rows leave behind. Times are in milliseconds."""
+
+    last_row: int = NEVER
+    last_interval: int = 0
+    last_sample: int = NEVER
+    latest: dict[str, tuple[int, float | None]] = {}
+    """Each input's last reading, with its row's time."""
+
+
+class Rows:
+    def __init__(self, inputs: Inputs, closed: Closed) -> None:
+        self._inputs, self._step, self.closed = inputs, inputs.step_ms, closed
+        self._after = self._step - self._step // 2  # how long after its time a row ends
+        self.waiting: dict[int, Readings] = {}
+
+    @property
+    def open_from(self) -> int:
+        """An earlier sample is late."""
+        return self.closed.last_row + self._after
+
+    def catch_up(self, moment: int, readings: Readings) -> None:
+        """A state's change may come too late for its own row, but still holds for those that follow."""
+        for name in self._inputs.lasting.intersection(readings):
+            if moment > self.closed.latest.get(name, (NEVER,))[0]:
+                self.closed.latest[name] = moment, readings[name]
+
+    def close(self, until_ms: int, now_ms: int) -> Record | None:
+        """The rows that end by ``until_ms``, and those straight after them that are whole."""
+        if not self.waiting:
+            return None
+        if (first := min(self.waiting)) > until_ms and not self.waiting[first].keys() >= self._inputs.columns.keys():
+            return None
+        samples = sorted(self.waiting.items())
+        times = np.array([moment for moment, _ in samples])
+        own = self._are_rows(times, samples)
+        placed = np.where(own, times, nearest(times, self._step))
+        if not (count := self._ready(placed, own, samples, until_ms, now_ms)):
+            return None
+        self.waiting = dict(samples[count:])
+        return self._record(placed[:count], samples[:count])
+
+    def _are_rows(self, times: Integers, samples: Sequence[Sample]) -> Flags:
+        apart = np.diff(times, prepend=self.closed.last_sample, append=-NEVER) >= HURRIED * self._step
+        sizes = np.array([len(readings) for _, readings in samples])
+        return apart[:-1] & apart[1:] & (2 * sizes > len(self._inputs.regular or self._inputs.names))
+
+    def _ready(self, placed: Integers, own: Flags, samples: Sequence[Sample], until_ms: int, now_ms: int) -> int:
+        intervals = np.diff(placed, prepend=self.closed.last_row)
+        is_next = intervals <= _NEXT * np.maximum(np.append(self.closed.last_interval, intervals[:-1]), self._step)
+        count = int(np.searchsorted(placed, until_ms - self._after, "right"))
+        if count == len(placed) and own[-1] and not is_next[-1] and self.closed.latest and placed[-1] > now_ms:
+            count -= 1  # a lone leap into the future may be a slip, and would make all before it late
+        whole = self._inputs.columns.keys()
+        while count < len(placed) and own[count] and is_next[count] and samples[count][1].keys() >= whole:
+            count += 1
+        return count
+
+    def _record(self, placed: Integers, samples: Sequence[Sample]) -> Record:
+        inputs, before = self._inputs, self.closed
+        series = self._series(placed, [readings for _, readings in samples])
+        times = bridged(np.unique(np.append(before.last_row, placed)), inputs.holds, self._step)
+        aligned = fill(series, times[1:], inputs.longest_holds, self._step)
+        latest: dict[str, tuple[int, float | None]] = {
+            name: (int(each.times_ms[-1]), float(each.values[-1]))
+            for name, each in zip(inputs.names, series, strict=True)
+            if len(each.values)
+        }
+        interval = int(times[-1] - times[-2]) if times[-2] != NEVER else 0
+        self.closed = Closed(int(times[-1]), interval, samples[-1][0], latest)
+        return inputs.record(aligned.times_ms, aligned.values, aligned.held)
+
+    def _series(self, placed: Integers, samples: list[Readings]) -> list[Series]:
+        """Each input's readings, after its last one in a closed row."""
+        latest, columns = self.closed.latest, self._inputs.columns
+        earlier = np.array([moment for moment, _ in latest.values()], np.int64)
+        times = np.append(earlier, np.repeat(placed, [len(readings) for readings in samples]))
+        samples = [{name: value for name, (_, value) in latest.items()}, *samples]
+        values = np.array([*chain.from_iterable(map(dict.values, samples))], float)
+        owners = np.fromiter(map(columns.__getitem__, chain.from_iterable(samples)), np.int16, len(values))
+        order = np.argsort(owners, kind="stable")
+        cuts = np.searchsorted(owners[order], range(1, len(columns)))
+        return [*map(Series, np.split(times[order], cuts), np.split(values[order], cuts))]

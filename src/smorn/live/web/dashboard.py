@@ -1,0 +1,67 @@
+"""The dashboard. Its page asks for the board, which is HTML, and for the charts every second or two."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from smorn.live.logbook import Entry, as_ms
+from smorn.live.overview import overview
+from smorn.live.samples import OUTCOMES
+from smorn.live.station import Station
+from smorn.live.web.api import trend
+from smorn.reports.html.page import render
+from smorn.reports.monitoring import sentences
+from smorn.reports.monitoring.charts import Axis, signal_chart
+
+_MOST_ENDED, _POINTS = 30, 1500
+
+
+def page(station: Station) -> bytes:
+    origin = station.model.provenance
+    about = [f"The model learned from {origin.rows:,} rows of {origin.source}. Times are UTC."]
+    with station.reading():
+        sources = ", ".join(station.links.by_name)
+    return render(
+        "live.html",
+        title="Live monitoring",
+        source=sources,
+        simulated=station.options.simulated,
+        overview=about,
+        names=station.model.names,
+    )
+
+
+def board(station: Station) -> bytes:
+    with station.reading():
+        seen, now = overview(station), station.plant_time
+        entries = {entry.event.id: entry for entry in station.logbook.entries(now, _MOST_ENDED)}
+        ongoing = sentences.by_importance(entry.event for entry in entries.values() if entry.event.end is None)
+        ended = [entry for entry in reversed(entries.values()) if entry.event.end is not None]
+        return render(
+            "board.html",
+            seen=seen,
+            events=[_listed(station, entry) for entry in [*(entries[event.id] for event in ongoing), *ended]],
+            is_cut=len(ended) == _MOST_ENDED,
+            mutes=[mute for mute in station.logbook.mutes() if mute.end > max(now, mute.start)],
+            counts={outcome: station.counts[outcome] for outcome in (*OUTCOMES, "rows")},
+            problems=station.problems,
+            undelivered=station.logbook.undelivered(),
+            webhook_trouble=station.webhook_trouble,
+            when=lambda time_ms: sentences.moment(np.datetime64(time_ms, "ms")),
+        )
+
+
+def _listed(station: Station, entry: Entry) -> dict[str, object]:
+    advice = "" if entry.muted else sentences.advice(station.model, station.recent, entry.event)
+    return {**entry._asdict(), "text": sentences.sentence(entry.event), "advice": advice}
+
+
+def chart(station: Station, signal: str = "", rows: str = "500") -> object:
+    result = trend(station, signal, rows)
+    if result.times is None or not len(result.times):
+        return None
+    with station.reading():
+        entries = station.logbook.ended_after(as_ms(result.times[0]))
+    own = (event for event in entries if signal == event.signal or (event.kind != "stale" and signal in event.involved))
+    shown = [replace(event, start=max(event.start, result.times[0])) for event in own]
+    return signal_chart(result, Axis(result), 0, shown, _POINTS)

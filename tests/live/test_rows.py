@@ -1,0 +1,123 @@
+"""Live samples become the rows that a file of them gives."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import smorn
+
+MINUTE = 60_000
+
+
+def by_id(result):
+    return {event.id: event for event in result.events}
+
+
+@pytest.mark.parametrize("size", [1, 37, 900])
+def test_whole_rows_give_the_events_of_check_at_once(open_station, live_model, troubled, as_items, size):
+    station, items = open_station(), as_items(troubled)
+    for first in range(0, len(items), size):
+        station.push(items[first : first + size])
+    assert station.counts == {"samples": 900, "rows": 900}
+    assert station.events() == by_id(live_model.check(troubled))
+    assert {"frozen", "spike", "missing", "drift"} <= {event.kind for event in station.events().values()}
+
+
+def test_a_model_without_times_takes_each_time_as_a_row(open_station, model, troubled, as_items):
+    (station := open_station(model)).push(as_items(troubled))
+    assert station.events() == by_id(model.check(troubled))
+
+
+def test_tags_that_come_alone_often_and_unevenly_are_aligned_as_in_a_file(open_station, live_model, troubled, tmp_path):
+    long = troubled[:300].rename_axis("time").reset_index().melt("time", var_name="tag")
+    long = pd.concat(
+        [long.assign(time=long.time + pd.Timedelta(minutes=late), value=long.value + late / 1e3) for late in (0, 5)]
+    )
+    long["time"] += pd.to_timedelta(np.random.default_rng(0).integers(0, 30_000, len(long)), "ms")
+    (long := long.sort_values("time")).to_csv(tmp_path / "long.csv", index=False)
+    station, items = open_station(), [{"time": str(at), "values": {tag: value}} for at, tag, value in long.to_numpy()]
+    for first in range(0, len(items), 50):
+        station.push(items[first : first + 50])
+    record = smorn.read(tmp_path / "long.csv", step="10min")
+    expected, judged = live_model.check(record.take(slice(station.counts["rows"]))), station.trends.latest(1000)
+    assert station.counts["samples"] == len(items)
+    assert len(record) - 2 <= len(judged.times)
+    np.testing.assert_array_equal(judged.times, expected.times)
+    np.testing.assert_allclose(judged.estimates, expected.estimates)
+    assert station.events() == by_id(expected)
+
+
+def test_a_row_waits_for_the_stated_lateness_and_no_longer(open_station, troubled, as_items, clock):
+    station, items = open_station(lateness=2 * MINUTE), as_items(troubled[:12])
+    straggler = {"time": items[10]["time"], "values": {"flow": items[10]["values"].pop("flow")}}
+    del items[11]["values"]["flow"]
+    station.push(items[:11])
+    clock.ms += 7 * MINUTE - 1  # half a step and the lateness
+    station.tick()
+    assert station.counts["rows"] == 10
+    assert station.push([straggler]) == {"samples": 1}
+    assert station.counts["rows"] == 11
+    station.push(items[11:])
+    clock.ms += 7 * MINUTE
+    station.tick()
+    assert [(event.kind, event.signal) for event in station.events().values()] == [("missing", "flow")]
+    assert station.push([straggler | {"time": items[11]["time"]}])["late"] == 1
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=15)
+@given(st.integers(0, 10**6))
+def test_repeats_strays_and_nonsense_do_no_harm(open_station, live_model, troubled, as_items, seed):
+    rng, station, items = np.random.default_rng(seed), open_station(folder=str(seed)), as_items(troubled[:200])
+    wrong = dict.fromkeys(troubled, 1e6)
+    station.push(items[:10])
+    for first in range(10, 200, 10):
+        at = items[first + 3]["time"]
+        junk = [
+            items[rng.integers(first)],
+            {"time": items[rng.integers(first)]["time"], "values": wrong},
+            {"time": "2020-01-01T00:00", "values": wrong},
+            {"time": "2099-01-01T00:00Z", "values": wrong},
+            {"time": at, "values": {"stranger": 1}},
+            {"time": at, "values": {"flow": "oops", "power": [1]}},
+            *({"time": "soon", "values": wrong}, {"values": wrong}, {"time": at, "values": 5}, None, "text"),
+        ]
+        batch = items[first : first + 10] + junk
+        counts = station.push([batch[i] for i in rng.permutation(len(batch))])
+        assert counts == {"samples": 10, "repeated": 2, "late": 1, "future": 1, "unknown": 1, "malformed": 7}
+    assert station.events() == by_id(live_model.check(troubled[:200]))
+
+
+@pytest.mark.parametrize("ahead", [["flow"], None], ids=["one device", "one whole sample"])
+def test_a_clock_that_runs_ahead_makes_no_other_sample_late(open_station, troubled, as_items, clock, ahead):
+    station = open_station()
+    for number, item in enumerate(as_items(troubled[:30])):
+        now = pd.Timestamp(item["time"])
+        clock.ms, later = now.value // 10**6, (now + pd.Timedelta(minutes=120)).isoformat()
+        strays = {tag: item["values"].pop(tag) for tag in ahead} if ahead else item["values"] if number == 5 else {}
+        station.push([item])
+        station.push([{"time": later, "values": strays}])
+        clock.ms += 9 * MINUTE
+        station.tick()
+    assert (station.counts["late"], station.counts["rows"]) == (0, 30)
+
+
+def test_states_and_rare_readings_are_held_as_in_training(open_station, plant, as_items, tmp_path):
+    rows = plant(1500, 0).set_axis(pd.date_range("2025-01-01", periods=1500, freq="10min", name="time"))
+    rows["pump"] = np.where(np.arange(1500) % 200 < 180, "Running", "Stopped")
+    rows.loc[np.arange(1500) % 6 > 0, "cooling"] = np.nan
+    rows[:1200].to_csv(tmp_path / "history.csv")
+    station = open_station(smorn.fit(smorn.read(tmp_path / "history.csv"), out_of_service="pump == Stopped"))
+    items = as_items(rows[1200:1260].drop(columns="pump"))
+    for item in items:
+        item["values"] = {tag: value for tag, value in item["values"].items() if value is not None}
+    items[0]["values"]["pump"] = "running"
+    station.push(items[:41])
+    assert station.push([{"time": items[30]["time"], "values": {"pump": "Stopped"}}])["late"] == 1
+    station.push(items[41:])
+    judged = station.trends.latest(100)
+    assert judged.in_service.tolist() == [True] * 40 + [False] * 19
+    assert not np.isnan(judged.measured).any()
+    assert np.isnan(judged.fresh[:, judged.names.index("cooling")]).mean() > 0.8
+    assert station.events() == {}
