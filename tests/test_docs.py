@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import smorn
+from smorn.live.sources.settings import read_sources
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -29,6 +30,13 @@ def test_the_settings_example(tmp_path):
     (tmp_path / "example.toml").write_text(examples(ROOT / "docs/benchmark.md", "toml")[0])
     settings = smorn.read_settings(tmp_path / "example.toml")
     assert (settings.channels["1"].unit, sum(each.patterns for each in settings.operations)) == ("MW", 1169)
+
+
+def test_the_sources_example(tmp_path):
+    for name in "smorn.der", "smorn_key.pem", "dcs.der":
+        (tmp_path / name).touch()
+    (tmp_path / "sources.toml").write_text(examples(ROOT / "docs/live.md", "toml")[0])
+    assert [len(each.tags) for each in read_sources(tmp_path / "sources.toml").connections] == [2, 1]
 
 
 def test_the_simulator_commands(run, tmp_path, monkeypatch):

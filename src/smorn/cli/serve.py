@@ -57,6 +57,7 @@ def serve(
     """
     if not all(map(find_spec, _EXTRA)):
         raise InputError('smorn serve is an extra. In smorn\'s folder, run: pip install ".[serve]"')
+    import gc
     import logging
     import os
     import signal
@@ -107,6 +108,8 @@ def serve(
         say(f"Watching {len(loaded.names)} {'SIMULATED ' * simulated}signals, with the state in {folder}.")
         say(f"Open {url} in a browser. Ctrl+C stops.", "bold")
         with server.working(station, [each.run for each in [*sources, announcer] if each], web):
+            gc.freeze()
+            gc.set_threshold(100_000)  # or the collector goes through every batch of samples many times
             web.run([listener])
 
 

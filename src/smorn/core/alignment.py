@@ -44,7 +44,12 @@ def align(series: Sequence[Series], step_ms: int | None = None, hold_ms: int | N
     placed = [Series(nearest(each.times_ms, step, origin), each.values) for each in series]
     holds = [hold_ms // step if hold_ms is not None else _default_hold(*each, step) for each in intervals]
     sampled = np.unique(np.concatenate([own[np.diff(own, prepend=-(2**62)) > 0] for own, _ in placed]))
-    return fill(placed, bridged(sampled, holds, step), holds, step)
+    times = bridged(sampled, holds, step)
+    values, held = np.full((len(times), len(series)), np.nan, order="F"), np.zeros((len(times), len(series)), bool)
+    for column, (samples, hold) in enumerate(zip(placed, holds, strict=True)):
+        if len(samples.values):
+            values[:, column, None], held[:, column, None] = fill(times, samples, 0, np.array([hold * step]))
+    return Aligned(times, values, held, step)
 
 
 def nearest(times_ms: Integers, step_ms: int, origin_ms: int = 0) -> Integers:
@@ -61,17 +66,17 @@ def bridged(sampled_ms: Integers, holds: Sequence[int], step_ms: int) -> Integer
     return np.repeat(sampled_ms, lengths) + step_ms * steps
 
 
-def fill(placed: Sequence[Series], times_ms: Integers, holds: Sequence[int], step_ms: int) -> Aligned:
-    """Rows at these times, from samples that bear their rows' times. ``holds`` count steps."""
-    values = np.full((len(times_ms), len(placed)), np.nan, order="F")
-    held = np.zeros(values.shape, bool)
-    for column, (samples, hold) in enumerate(zip(placed, holds, strict=True)):
-        if len(samples.times_ms):
-            latest = np.searchsorted(samples.times_ms, times_ms, "right") - 1
-            age = times_ms - samples.times_ms[latest]
-            values[:, column] = np.where((latest >= 0) & (age <= hold * step_ms), samples.values[latest], np.nan)
-            held[:, column] = (age > 0) & ~np.isnan(values[:, column])
-    return Aligned(times_ms, values, held, step_ms)
+def fill(times_ms: Integers, placed: Series, columns: Integers | int, holds_ms: Integers) -> tuple[Floats, Flags]:
+    """Rows x signals at these times, and which values are held over.
+
+    The samples are of these columns, and bear their rows' times. Each column's are in time order.
+    """
+    latest = np.full((len(times_ms), len(holds_ms)), -1)
+    latest[np.searchsorted(times_ms, placed.times_ms), columns] = np.arange(len(placed.values))
+    np.maximum.accumulate(latest, out=latest)
+    age = times_ms[:, None] - placed.times_ms[latest]
+    values = np.where((latest >= 0) & (age <= holds_ms), placed.values[latest], np.nan)
+    return values, (age > 0) & ~np.isnan(values)
 
 
 def _intervals(times_ms: Integers) -> tuple[float, float]:

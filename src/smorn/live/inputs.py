@@ -1,8 +1,9 @@
 """The tags that a model needs from a live plant."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+
+import numpy as np
 
 from smorn.core.arrays import Flags, Floats, Integers
 from smorn.core.record import Record
@@ -12,7 +13,6 @@ from smorn.monitoring.rule import Rule
 from smorn.monitoring.signals import Role
 
 _OTHER_STATE = "(other)"
-_FOR_EVER = 10**8
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,14 @@ class Inputs:
         return {name: column for column, name in enumerate(self.names)}
 
     @cached_property
-    def longest_holds(self) -> Sequence[int]:
-        steps = _FOR_EVER * (1000 if self.step_ms == 1 else 1)
-        return [steps if name in self.lasting else hold for name, hold in zip(self.names, self.holds, strict=True)]
+    def longest_holds_ms(self) -> Integers:
+        lasting = [name in self.lasting for name in self.names]
+        return np.where(lasting, np.iinfo(np.int64).max, self.step_ms * np.array(self.holds))
 
     @cached_property
     def regular(self) -> frozenset[str]:
         """Those that every row is expected to bring."""
-        return frozenset(name for name, hold in zip(self.names, self.longest_holds, strict=True) if not hold)
+        return frozenset(name for name, hold in zip(self.names, self.longest_holds_ms, strict=True) if not hold)
 
     def code(self, name: str, label: str) -> float:
         known = [each.casefold() for each in self.labels[name]]

@@ -5,7 +5,7 @@ nearest time on the model's grid.
 """
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 from msgspec import Struct
@@ -81,26 +81,23 @@ class Rows:
 
     def _record(self, placed: Integers, samples: Sequence[Sample]) -> Record:
         inputs, before = self._inputs, self.closed
-        series = self._series(placed, [readings for _, readings in samples])
+        series, columns = self._readings(placed, [readings for _, readings in samples])
         times = bridged(np.unique(np.append(before.last_row, placed)), inputs.holds, self._step)
-        aligned = fill(series, times[1:], inputs.longest_holds, self._step)
-        latest: dict[str, tuple[int, float | None]] = {
-            name: (int(each.times_ms[-1]), float(each.values[-1]))
-            for name, each in zip(inputs.names, series, strict=True)
-            if len(each.values)
-        }
+        values, held = fill(times[1:], series, columns, inputs.longest_holds_ms)
+        last = np.full(len(inputs.names), -1)
+        last[columns] = np.arange(len(columns))
+        latest = zip(series.times_ms[last].tolist(), series.values[last].tolist(), strict=True)
         interval = int(times[-1] - times[-2]) if times[-2] != NEVER else 0
-        self.closed = Closed(int(times[-1]), interval, samples[-1][0], latest)
-        return inputs.record(aligned.times_ms, aligned.values, aligned.held)
+        seen = compress(zip(inputs.names, latest, strict=True), last >= 0)
+        self.closed = Closed(int(times[-1]), interval, samples[-1][0], dict(seen))
+        return inputs.record(times[1:], values, held)
 
-    def _series(self, placed: Integers, samples: list[Readings]) -> list[Series]:
-        """Each input's readings, after its last one in a closed row."""
+    def _readings(self, placed: Integers, samples: list[Readings]) -> tuple[Series, Integers]:
+        """All readings and their columns, after each input's last one in a closed row."""
         latest, columns = self.closed.latest, self._inputs.columns
         earlier = np.array([moment for moment, _ in latest.values()], np.int64)
-        times = np.append(earlier, np.repeat(placed, [len(readings) for readings in samples]))
+        times = np.append(earlier, np.repeat(placed, [*map(len, samples)]))
         samples = [{name: value for name, (_, value) in latest.items()}, *samples]
-        values = np.array([*chain.from_iterable(map(dict.values, samples))], float)
-        owners = np.fromiter(map(columns.__getitem__, chain.from_iterable(samples)), np.int16, len(values))
-        order = np.argsort(owners, kind="stable")
-        cuts = np.searchsorted(owners[order], range(1, len(columns)))
-        return [*map(Series, np.split(times[order], cuts), np.split(values[order], cuts))]
+        values = np.fromiter(chain.from_iterable(map(dict.values, samples)), float, len(times))
+        owners = np.fromiter(map(columns.__getitem__, chain.from_iterable(samples)), np.intp, len(times))
+        return Series(times, values), owners

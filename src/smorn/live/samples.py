@@ -22,7 +22,7 @@ Sample = tuple[int, Readings]
 OUTCOMES = ("samples", "repeated", "late", "future", "unknown", "malformed")
 """The first counts the samples that were taken."""
 MOST_BYTES = 16_000_000
-_MOST_PROBLEMS = 10
+_MOST_PROBLEMS, _PLAIN = 10, {float, type(None)}
 _EPOCHS, _MILLISECOND = (datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)), timedelta(milliseconds=1)
 
 
@@ -51,7 +51,7 @@ class Parser:
         if strangers := [name for name in tags.values() if name not in inputs.columns]:
             raise InputError(f"The tags map to {strangers[0]!r}, which the model does not use.")
         self._inputs, self._names = inputs, {name: name for name in inputs.names} | dict(tags)
-        self._unmapped = frozenset(name for name in inputs.names if name not in tags)
+        self._unmapped = frozenset(name for name in inputs.names if name not in tags and name not in inputs.labels)
 
     def parse(self, items: Iterable[Any], batch: Batch | None = None) -> Batch:
         """Add items of the form ``{"time": ..., "values": {tag: value}}`` to a batch."""
@@ -70,8 +70,8 @@ class Parser:
         return batch
 
     def _readings(self, values: dict[str, Any], batch: Batch) -> Readings:
-        if values.keys() <= self._unmapped and {*map(type, values.values())} == {float} and not self._inputs.labels:
-            return values  # as nearly all are
+        if values.keys() <= self._unmapped and {*map(type, values.values())} <= _PLAIN:
+            return values  # as nearly all do
         readings: Readings = {}
         for tag, value in values.items():
             if (name := self._names.get(tag)) is None:
