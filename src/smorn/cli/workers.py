@@ -1,6 +1,5 @@
 """Processes for a command's heavy work."""
 
-import os
 import signal
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
@@ -8,15 +7,15 @@ from contextlib import contextmanager
 from importlib import import_module
 from multiprocessing import get_context
 
+from smorn.core.cores import cores
+
 _MOST_WORKERS = 3  # each holds its own NumPy and SciPy, and more gain little
 
 
 @contextmanager
 def workers(module: str) -> Iterator[Executor | None]:
     """A pool that imports ``module`` while the caller reads its data, or None on a single core."""
-    count = min(
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, _MOST_WORKERS
-    )
+    count = min(cores(), _MOST_WORKERS)
     if count == 1:
         yield None
         return

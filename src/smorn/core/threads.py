@@ -1,16 +1,24 @@
-"""The limit on BLAS threads."""
+"""Threads: one for BLAS, and one per core for separate jobs."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be found
 from threadpoolctl import ThreadpoolController
 
+from smorn.core.cores import cores
+
+_Job = TypeVar("_Job")
+_Outcome = TypeVar("_Outcome")
+_MOST_THREADS = 4  # more would mostly wait for the interpreter
 _lock = threading.Lock()
 _limit = ExitStack()
 _holders = 0
+_thread = threading.local()
 
 
 @cache
@@ -36,3 +44,16 @@ def one_blas_thread() -> Iterator[None]:
             _holders -= 1
             if not _holders:
                 _limit.close()
+
+
+def in_threads(work: Callable[[_Job], _Outcome], jobs: Iterable[_Job]) -> Iterator[_Outcome]:
+    """``map``, for work that is mostly compiled. Jobs within such jobs run one by one."""
+    jobs = list(jobs)
+    if (count := min(cores(), len(jobs), _MOST_THREADS)) < 2 or getattr(_thread, "is_worker", False):
+        yield from map(work, jobs)
+        return
+    pool = ThreadPoolExecutor(count, initializer=setattr, initargs=(_thread, "is_worker", True))
+    try:
+        yield from pool.map(work, jobs)
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -15,7 +15,7 @@ from smorn.monitoring.model import Model
 from smorn.monitoring.panel import Panel
 from smorn.monitoring.result import Result
 from smorn.monitoring.signals import Role
-from smorn.monitoring.watching.limits import Test
+from smorn.monitoring.watching.limits import FALSE_ALARMS, Test
 from smorn.monitoring.watching.readings import Readings
 
 _DRIFT = 0.25  # standard deviations, for the sensitivities
@@ -57,7 +57,7 @@ def evaluate(
     model: Model,
     data: Any,
     *,
-    false_alarms: float = 0.01,
+    false_alarms: float = FALSE_ALARMS,
     test: Test = "windows",
     out_of_service: str | None = None,
     progress: Progress = quiet,

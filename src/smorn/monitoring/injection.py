@@ -21,7 +21,7 @@ class Episode:
     """Healthy rows from the middle of a stretch, in a panel's standardised units."""
 
     def __init__(
-        self, panel: Panel, signals: Sequence[Signal], rows: Floats, false_alarms: float = 0.01, test: Test = "windows"
+        self, panel: Panel, signals: Sequence[Signal], rows: Floats, false_alarms: float, test: Test = "windows"
     ) -> None:
         self._panel, self._signals = panel, signals
         self.limits = limits_for(panel.calibration, signals, false_alarms, test)

@@ -9,7 +9,7 @@ from smorn.monitoring.monitor import Monitor
 from smorn.monitoring.panel import Panel
 from smorn.monitoring.result import Result
 from smorn.monitoring.signals import Signal
-from smorn.monitoring.watching.limits import Test
+from smorn.monitoring.watching.limits import FALSE_ALARMS, Test
 
 
 class SetAside(Struct, frozen=True):
@@ -53,7 +53,7 @@ class Model(Struct, frozen=True, eq=False):
     def monitor(
         self,
         *,
-        false_alarms: float = 0.01,
+        false_alarms: float = FALSE_ALARMS,
         smallest: Mapping[str, float] | None = None,
         test: Test = "windows",
         out_of_service: str | None = None,

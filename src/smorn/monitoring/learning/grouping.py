@@ -1,44 +1,92 @@
-"""Splitting a wide plant into panels of related signals."""
+"""Splitting a wide plant into panels of signals that explain each other.
+
+A mixture has only so many components, and unrelated systems in one panel would have to share them. Small panels are
+also faster, since a panel's cost grows with the square of its members.
+"""
+
+import heapq
+from collections import Counter
 
 import numpy as np
 
 from smorn.core.arrays import Flags, Floats, Integers
 
 MOST_MEMBERS = 64
-_MOST_OWNED, _BORROWED = 32, 16
+"""A plant of up to so many signals is one panel."""
+_MOST_OWNED, _FEWEST_OWNED, _MOST_BORROWED = 24, 4, 8
+_PARTNERS, _WORTHWHILE = 6, 0.1  # a partner explains at least this share of what the earlier ones left
+_STRETCHES, _MOST_ROWS = 8, 5000
 
 
 def group(rows: Floats) -> list[tuple[Integers, Flags]]:
-    """For standardised rows, each panel's members and which of them it owns.
-
-    Signals are merged by their mean correlation, the closest first. Each group then borrows the outsiders that its
-    members correlate with most.
-    """
+    """For standardised rows, each panel's members and which of them it owns. The rest are borrowed to inform it."""
     signals = rows.shape[1]
     if signals <= MOST_MEMBERS:
         return [(np.arange(signals), np.ones(signals, bool))]
-    filled = np.nan_to_num(rows[:: 1 + len(rows) // 5000])
-    likeness = np.abs(filled.T @ filled) / len(filled)
+    covariance = _covariance(rows)
+    partners = [_partners(covariance, signal) for signal in range(signals)]
     panels = []
-    for owned in _clusters(likeness):
-        appeal = likeness[owned].max(axis=0)
-        appeal[owned] = -1
-        members = np.sort(np.append(owned, np.argsort(-appeal, kind="stable")[:_BORROWED]))
+    for owned in _clusters(partners):
+        wanted = sum((partners[signal] for signal in owned), Counter[int]())
+        borrowed = [signal for signal, _ in wanted.most_common() if signal not in owned][:_MOST_BORROWED]
+        members = np.sort(owned + borrowed)
         panels.append((members, np.isin(members, owned)))
     return panels
 
 
-def _clusters(likeness: Floats) -> list[list[int]]:
-    from scipy.cluster.hierarchy import linkage, to_tree
+def _covariance(rows: Floats) -> Floats:
+    """Within stretches of the history: over the whole of it, any two slow signals seem related."""
+    stretches = np.array_split(np.array(rows[:: 1 + len(rows) // _MOST_ROWS]), _STRETCHES)
+    for stretch in stretches:
+        stretch -= np.nansum(stretch, axis=0) / np.maximum(np.sum(~np.isnan(stretch), axis=0), 1)
+    centred = np.nan_to_num(np.concatenate(stretches), copy=False)
+    return centred.T @ centred / len(centred) + 1e-6 * np.eye(rows.shape[1])
 
-    distances = np.maximum(1 - likeness[np.triu_indices(len(likeness), 1)], 0)
-    branches, clusters = [to_tree(linkage(distances, "average"))], list[list[int]]()
-    while branches:
-        branch = branches.pop()
-        if branch.get_count() > _MOST_OWNED:
-            branches += [branch.get_left(), branch.get_right()]
-        elif clusters and len(clusters[-1]) + branch.get_count() <= _MOST_OWNED:
-            clusters[-1] += branch.pre_order()  # its neighbour in the tree
-        else:
-            clusters.append(branch.pre_order())
-    return clusters
+
+def _partners(covariance: Floats, signal: int) -> Counter[int]:
+    """The signals that forward selection takes to explain this one, each with the log likelihood that it gains."""
+    found: dict[int, float] = {}
+    shared, left, factors = covariance[signal].copy(), covariance.diagonal().copy(), np.empty((0, len(covariance)))
+    for _ in range(_PARTNERS):
+        shares = shared**2 / (left + 1e-9) / shared[signal]
+        shares[[signal, *found]] = 0
+        if shares[best := int(shares.argmax())] < _WORTHWHILE:
+            break
+        found[best] = -float(np.log(max(1 - shares[best], 1e-3)))
+        factor = (covariance[best] - factors[:, best] @ factors) / np.sqrt(left[best])
+        shared, left, factors = shared - factor[signal] * factor, left - factor**2, np.vstack([factors, factor])
+    return Counter(found)
+
+
+def _clusters(partners: list[Counter[int]]) -> list[list[int]]:
+    """Merge the two whose ties are strongest for their sizes, while there is room. What stays small shares a panel."""
+    members, ties = {signal: [signal] for signal in range(len(partners))}, [each.copy() for each in partners]
+    for signal, own in enumerate(partners):
+        for other, gain in own.items():
+            ties[other][signal] += gain
+    queue = [
+        (-float(gain), signal, other)
+        for signal, own in enumerate(ties)
+        for other, gain in own.items()
+        if signal < other
+    ]
+    heapq.heapify(queue)
+    while queue:
+        _, first, second = heapq.heappop(queue)
+        if first in members and second in members and len(members[first]) + len(members[second]) <= _MOST_OWNED:
+            merged = members[len(ties)] = members.pop(first) + members.pop(second)
+            own = Counter({other: gain for other, gain in (ties[first] + ties[second]).items() if other in members})
+            for other, gain in own.items():
+                ties[other][len(ties)] = gain
+                heapq.heappush(queue, (-gain / min(len(merged), len(members[other])), other, len(ties)))
+            ties.append(own)
+    clusters = sorted((each for each in members.values() if len(each) >= _FEWEST_OWNED), key=len)
+    packed: list[list[int]] = []
+    for each in (each for each in members.values() if len(each) < _FEWEST_OWNED):
+        if not packed or len(packed[-1]) >= _MOST_OWNED / 2:
+            packed.append([])
+        packed[-1] += each
+    if packed and len(packed[-1]) < _FEWEST_OWNED:
+        few = packed.pop()
+        (packed or clusters)[0] += few
+    return clusters + packed

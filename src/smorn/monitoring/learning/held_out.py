@@ -8,6 +8,7 @@ import numpy as np
 
 from smorn.core.arrays import Flags, Floats
 from smorn.core.smoothing import smooth
+from smorn.core.threads import in_threads
 from smorn.estimators.estimate import Estimate
 from smorn.monitoring.learning.knowledge import Recipe
 from smorn.monitoring.learning.screening import usual_level
@@ -45,11 +46,11 @@ def hold_out(
     blocks, limits = [slice(*ends) for ends in pairwise(edges)], no_limits(signals)
     estimates, networks = np.empty((5, *rows.shape), np.float32), np.full(rows.shape, np.nan, np.float32)
     trace, distances = np.empty((len(rows), ev.RESIDUAL, rows.shape[1]), np.float32), np.empty(len(rows))
-    evidence, learned = ev.no_evidence(limits), []  # one run of evidence, so that the longest window fills
-    for block in blocks:
-        others = usable.copy()
-        others[block] = False
-        learned.append(knowledge := recipe.learn(filled[others]))
+    used = np.flatnonzero(usable)
+    others = [used[(used < block.start) | (used >= block.stop)] for block in blocks]
+    learned = [*in_threads(lambda at: recipe.learn(filled[at]), others)]
+    evidence = ev.no_evidence(limits)  # one run of evidence, so that the longest window fills
+    for block, knowledge in zip(blocks, learned, strict=True):
         seen = weigh(knowledge, limits, rows[block], np.zeros(rows.shape[1], bool), evidence)
         estimates[:, block], trace[block], distances[block] = (
             seen.estimate,

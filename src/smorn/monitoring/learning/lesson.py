@@ -1,7 +1,8 @@
 """The steps of learning, in order: screen each signal, group them, screen again together, then learn and test."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from smorn.core.arrays import Flags, Floats, Integers
 from smorn.core.errors import InputError
 from smorn.core.progress import Progress
+from smorn.core.threads import in_threads
 from smorn.estimators.network_bank import choose_inputs
 from smorn.monitoring.injection import Episode, smallest_named
 from smorn.monitoring.learning import description, screening
@@ -18,7 +20,9 @@ from smorn.monitoring.learning.history import FEWEST_ROWS
 from smorn.monitoring.learning.knowledge import LEARNERS, QUICK, Learner, Recipe, completed
 from smorn.monitoring.panel import Panel
 from smorn.monitoring.signals import Role, Signal
+from smorn.monitoring.watching.limits import FALSE_ALARMS
 
+_Outcome = TypeVar("_Outcome")
 _PREDICTED = 0.9  # the others predict a signal if they leave less than this share of its variance
 
 
@@ -51,20 +55,33 @@ class Lesson:
         for column in range(len(self.signals)):
             self._screen_alone(column)
         groups = self._groups()
-        for members, owned in groups:
-            material = self._material(members)
-            for column in members[owned & description.wandering(material.filled[material.usable])]:
-                has_steps = np.isnan(np.diff(self._values[:, column])).mean() < 0.5
-                if self.signals[column].role is Role.VALIDATED and has_steps:
-                    self._describe(column, role=Role.WANDERING)
-        tails = [self._screen_together(*each) for each in self._counted("Screening the history", groups)]
-        stage = self._counted("Learning, and testing on held-out rows", groups)
-        return tuple(self._panel(*each, method, tail) for each, tail in zip(stage, tails, strict=True))
+        wandering = self._each("Screening the history", self._wandering, groups)
+        for column in np.concatenate(wandering):
+            has_steps = np.isnan(np.diff(self._values[:, column])).mean() < 0.5
+            if self.signals[column].role is Role.VALIDATED and has_steps:
+                self._describe(column, role=Role.WANDERING)
+        screened = self._each("Screening the history", self._screen_together, groups)
+        for (members, owned), (suspect, _) in zip(groups, screened, strict=True):
+            for j in np.flatnonzero(owned & suspect.any(axis=0)):
+                self._distrust(members[j], suspect[:, j])
+        jobs = [
+            (*each, method, tails, FALSE_ALARMS / len(groups))
+            for each, (_, tails) in zip(groups, screened, strict=True)
+        ]
+        learned = self._each("Learning, and testing on held-out rows", self._panel, jobs)
+        for panel, signals in learned:
+            for column, signal in zip(panel.members[panel.owned], signals, strict=True):
+                self.signals[column] = signal
+        return tuple(panel for panel, _ in learned)
 
-    def _counted(self, stage: str, groups: list[tuple[Integers, Flags]]) -> Iterator[tuple[Integers, Flags]]:
-        for done, each in enumerate(groups):
-            self._progress(stage, done, len(groups))
-            yield each
+    def _each(self, stage: str, work: Callable[..., _Outcome], panels: Sequence[tuple[Any, ...]]) -> list[_Outcome]:
+        """``work`` changes nothing that another panel's reads."""
+        outcomes: list[_Outcome] = []
+        self._progress(stage, 0, len(panels))
+        for outcome in in_threads(lambda arguments: work(*arguments), panels):
+            outcomes.append(outcome)
+            self._progress(stage, len(outcomes), len(panels))
+        return outcomes
 
     def _describe(self, column: int, **changes: object) -> None:
         self.signals[column] = description.describe(replace(self.signals[column], **changes), self._values[:, column])
@@ -112,48 +129,56 @@ class Lesson:
         inputs = choose_inputs(material.filled[material.usable]) if networks else None
         return Recipe(learner, material.floors, judged, inputs, self._seed)
 
-    def _screen_together(self, members: Integers, owned: Flags) -> Floats:
-        """Set aside what disagrees with the other signals, and return how heavy the evidence's tails were before."""
+    def _wandering(self, members: Integers, owned: Flags) -> Integers:
+        material = self._material(members)
+        return members[owned & description.wandering(material.filled[material.usable])]
+
+    def _screen_together(self, members: Integers, _: Flags) -> tuple[Flags, Floats]:
+        """What disagrees with the other signals, and how heavy the evidence's tails are with it."""
         material = self._material(members)
         recipe, suspect = self._recipe(material, QUICK, False), np.zeros(material.rows.shape, bool)
         for staggered in True, False:  # a fault that straddles two blocks would otherwise vouch for itself
             trace = material.hold_out(recipe, staggered).trace
             suspect |= screening.disagreements(trace) & ~np.isnan(material.rows)
-        for j in np.flatnonzero(owned & suspect.any(axis=0)):
-            column, signal = members[j], material.signals[j]
-            rest = description.describe(signal, np.where(suspect[:, j], np.nan, self._values[:, column]))
-            if signal.role is not Role.CONTEXT and rest.role is signal.role:  # screening never costs a signal
-                if signal.role is Role.WANDERING:
-                    rest = replace(rest, usual_step=screening.usual_step(self._values[:, column], suspect[:, j]))
-                self._set_aside(column, "at odds with the other signals", suspect[:, j])
-                self.signals[column] = rest
-        return shared_tails(trace, material.signals)
+        return suspect, shared_tails(trace, material.signals)
 
-    def _panel(self, members: Integers, owned: Flags, method: str, unscreened_tails: Floats) -> Panel:
+    def _distrust(self, column: int, suspect: Flags) -> None:
+        signal, values = self.signals[column], self._values[:, column]
+        rest = description.describe(signal, np.where(suspect, np.nan, values))
+        if signal.role is not Role.CONTEXT and rest.role is signal.role:  # screening never costs a signal
+            if signal.role is Role.WANDERING:
+                rest = replace(rest, usual_step=screening.usual_step(values, suspect))
+            self._set_aside(column, "at odds with the other signals", suspect)
+            self.signals[column] = rest
+
+    def _panel(
+        self, members: Integers, owned: Flags, method: str, unscreened: Floats, false_alarms: float
+    ) -> tuple[Panel, list[Signal]]:
         material = self._material(members)
         recipe = self._recipe(material, LEARNERS[method], networks=method == "blend")
         held = material.hold_out(recipe)
-        calibration = calibrate(held, material.signals, unscreened_tails)
+        calibration = calibrate(held, material.signals, unscreened)
         panel = Panel(members, owned, recipe.learn(material.filled[material.usable]), calibration)
-        self._annotate(panel, material.signals, held, method)
-        return panel
+        return panel, [*_annotated(panel, material.signals, held, method, false_alarms)]
 
-    def _annotate(self, panel: Panel, signals: list[Signal], held: HeldOut, method: str) -> None:
-        """Write down what the held-out rows showed of each signal."""
-        blocks = zip(held.knowledge, held.blocks, strict=True)
-        episodes = [Episode(replace(panel, knowledge=each), signals, held.rows[block]) for each, block in blocks]
-        unexplained = np.nanmean(np.minimum((held.rows - held.estimate.mean) ** 2, 25), axis=0)
-        for j in np.flatnonzero(panel.owned).tolist():
-            signal, (linear, network) = signals[j], panel.calibration.blend[:, j].tolist()
-            shares = {
-                "mixture" if method == "blend" else method: 1 - linear - network,
-                "linear": linear,
-                "network": network,
-            }
-            drift = smallest_named(episodes, j) if signal.can_drift else None
-            self.signals[panel.members[j]] = replace(
-                signal,
-                role=Role.STEADY if signal.role is Role.VALIDATED and unexplained[j] > _PREDICTED else signal.role,
-                blend={name: round(share, 2) for name, share in shares.items() if share >= 0.005},
-                detectable_drift=drift and drift * signal.scale,
-            )
+
+def _annotated(
+    panel: Panel, signals: list[Signal], held: HeldOut, method: str, false_alarms: float
+) -> Iterator[Signal]:
+    """The panel's own signals, with what the held-out rows showed of each."""
+    blocks = zip(held.knowledge, held.blocks, strict=True)
+    episodes = [
+        Episode(replace(panel, knowledge=each), signals, held.rows[rows], false_alarms) for each, rows in blocks
+    ]
+    unexplained = np.nanmean(np.minimum((held.rows - held.estimate.mean) ** 2, 25), axis=0)
+    for j in np.flatnonzero(panel.owned).tolist():
+        signal, (linear, network) = signals[j], panel.calibration.blend[:, j].tolist()
+        own = {"mixture" if method == "blend" else method: 1 - linear - network}
+        shares = own | {"linear": linear, "network": network}
+        drift = smallest_named(episodes, j) if signal.can_drift else None
+        yield replace(
+            signal,
+            role=Role.STEADY if signal.role is Role.VALIDATED and unexplained[j] > _PREDICTED else signal.role,
+            blend={name: round(share, 2) for name, share in shares.items() if share >= 0.005},
+            detectable_drift=drift and drift * signal.scale,
+        )

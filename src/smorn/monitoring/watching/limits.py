@@ -17,6 +17,7 @@ from smorn.monitoring.signals import Role, Signal
 from smorn.monitoring.watching.evidence import WINDOWS, Limits
 
 Test = Literal["windows", "sprt"]
+FALSE_ALARMS = 0.01
 GAUSSIAN_90 = 1.645
 # Residuals grow after the training period. The short windows only have to catch large faults soon, and get more.
 _DRIFT_MARGINS = np.array([1.5, 1.25, 1.05])
