@@ -121,7 +121,7 @@ def test_the_hour_that_the_clock_passes_twice(read):
 @given(st.lists(st.lists(st.integers(0, 10_000), min_size=1, max_size=20), min_size=1, max_size=3), st.integers(0, 900))
 def test_an_aligned_value_is_the_latest_sample_within_the_hold(times, hold):
     series = [Series(np.sort(each), np.arange(float(len(each)))) for each in times]
-    aligned = align(series, 100, hold)
+    aligned = align([lambda each=each: each for each in series], 100, hold)
     for time, values, held in zip(*aligned[:3], strict=True):
         for samples, value, stale in zip(series, values, held, strict=True):
             ages = time - (samples.times_ms + 50) // 100 * 100
@@ -163,5 +163,5 @@ def test_a_large_file_reads_as_a_small_one_does(read, monkeypatch, late):
     text = "Title\n\nTime;A;B\n" + "".join(rows) + f"2026-04-01 00:00:00;{late}\n\n2026-04-01 00:01:00;1;2\n"
     expected = outcome()
     monkeypatch.setattr(delimited, "TYPED_FROM_BYTES", 100)
-    monkeypatch.setattr(delimited, "_HEAD_CHARACTERS", 8000)
+    monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 8000)
     assert outcome() == expected

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -31,14 +31,9 @@ class Reading(Dialect):
     """
 
     def read(self, paths: list[Path], model: "Model | None" = None) -> "Record":
-        """Rows that come more often than those that the model learned from are thinned to its step."""
         from smorn.files.tables.read import read_files
-        from smorn.monitoring.pace import is_hurried
 
-        record = read_files(paths, self)
-        if model and model.step_seconds and not self.step and is_hurried(record, model.step_seconds):
-            return replace(self, step=f"{model.step_seconds:.3f}s").read(paths)
-        return record
+        return read_files(paths, self, model.step_seconds if model else None)
 
 
 AS_IT_IS = Reading()

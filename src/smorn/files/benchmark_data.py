@@ -6,9 +6,10 @@ from smorn.benchmark.study import CHANNELS
 from smorn.core.errors import InputError
 from smorn.core.record import Record
 from smorn.files import patterns
+from smorn.files.tables.binary import PARQUET, WORKBOOKS
 from smorn.files.tables.delimited import read_delimited
 from smorn.files.tables.dialect import Dialect
-from smorn.files.tables.read import PARQUET, WORKBOOKS, from_sheets, read_files
+from smorn.files.tables.read import from_sheet, read_files
 from smorn.files.tables.sheet import NoHeaderError
 from smorn.files.text import read_text
 
@@ -22,7 +23,7 @@ def read_benchmark_data(path: Path, dialect: Dialect) -> Record:
     text = read_text(path, _MOST_BYTES)
     if path.suffix.lower() in (".csv", ".tsv") or len(text) > patterns.MOST_BYTES:
         try:
-            return from_sheets([read_delimited(text, path.name)], dialect)
+            return from_sheet(read_delimited(text, path.name), dialect)
         except NoHeaderError as no_header:
             try:
                 return patterns.parse_patterns(text[: patterns.MOST_BYTES], path.name)
@@ -39,4 +40,4 @@ def read_benchmark_data(path: Path, dialect: Dialect) -> Record:
             len(sheet.header.names) >= CHANNELS or sheet.cells.null_count().max_horizontal()[0]
         ):
             raise  # a damaged file of patterns, with a title that looks like a header
-        return from_sheets([sheet], dialect)
+        return from_sheet(sheet, dialect)

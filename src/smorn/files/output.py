@@ -61,7 +61,20 @@ def write_folder(folder: Path, files: Iterable[tuple[str, Content]]) -> list[Pat
         for name in before.keys() - hashes.keys():
             (folder / name).unlink(missing_ok=True)
         _write_manifest(folder, hashes)
+        for leftover in folder.glob(f".smorn-{'[0-9a-f]' * 12}.part"):  # of a run that was killed
+            leftover.unlink(missing_ok=True)
     return kept
+
+
+def is_intact(folder: Path, names: Iterable[str] = ()) -> bool:
+    """Whether these files, or else all that smorn wrote in the folder, are still as it wrote them."""
+    written = _read_manifest(folder)
+    return bool(written) and all(
+        len(hashes := written.get(name, set())) == 1
+        and (folder / name).is_file()
+        and not _is_edited(folder / name, hashes)
+        for name in names or written
+    )
 
 
 @contextmanager
@@ -71,7 +84,7 @@ def _drafts() -> Iterator[Callable[[Path, Content], str]]:
 
     def draft(path: Path, content: Content) -> str:
         path.parent.mkdir(parents=True, exist_ok=True)
-        drafts[path] = path.with_name(f".{secrets.token_hex(6)}.part")
+        drafts[path] = path.with_name(f".smorn-{secrets.token_hex(6)}.part")
         digest = hashlib.sha256()
         with drafts[path].open("xb") as file:
             for piece in [content] if isinstance(content, bytes) else content:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from smorn.core.errors import InputError
 
@@ -21,8 +21,16 @@ def read_text(path: Path, most_bytes: int) -> str:
 
 
 def decode(content: bytes, path: Path) -> str:
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
+    match = _match(content)
     text = str(match or "").removeprefix("\ufeff").partition("\x1a")[0]
     if match is None or "\0" in text.rstrip("\0"):
         raise InputError(f"{path} is not a text file. Save it as CSV or plain text, in UTF-8.")
     return text.rstrip("\0").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encoding_of(start: bytes) -> str:
+    return match.encoding if (match := _match(start)) else "utf_8"
+
+
+def _match(content: bytes) -> CharsetMatch | None:
+    return from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()

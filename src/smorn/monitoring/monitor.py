@@ -15,7 +15,7 @@ from smorn.core.threads import one_blas_thread
 from smorn.monitoring import pace
 from smorn.monitoring.events import Event, detection_order
 from smorn.monitoring.journal import Journal
-from smorn.monitoring.result import Result
+from smorn.monitoring.result import Result, Tables, stacked
 from smorn.monitoring.rule import Rule
 from smorn.monitoring.signals import Role, Signal, Sources
 from smorn.monitoring.watching.cases import Anomaly
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from smorn.monitoring.model import Model
 
 _UNFAMILIAR = 0.25  # standard deviations beyond the training range
-_MOST_VALUES_AT_ONCE = 200_000
+_VALUES_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 400_000, 512
 
 
 class Monitor:
@@ -81,32 +81,43 @@ class Monitor:
     def update(self, rows: Any, progress: Progress = quiet) -> Result:
         """Judge any number of new rows: a record, a frame, an array in the model's order, or a mapping by name."""
         record = as_record(rows, self._model.columns if isinstance(rows, np.ndarray | list | tuple) else None)
-        values, count = self._sources.read(record), len(record)
-        fresh = self._sources.fresh(record, values)
-        in_service = ~self._rule.holds(record) if self._rule else np.ones(count, bool)
-        breaks = self._pace.breaks(record, in_service)
-        estimates, half_widths = np.full((2, *values.shape), np.nan)
-        faulty, alarm = np.zeros(values.shape, bool), np.zeros(count, bool)
-        events: dict[str, Event] = {}
-        with one_blas_thread():
-            for part in self._stretches(breaks, in_service):
-                moments = self._rows + np.arange(part.start, part.stop) if record.times is None else record.times[part]
-                self._journal.advance(moments)
-                progress("Checking", part.start, count)
-                found = self._judge(
-                    values[part], fresh[part], estimates[part], half_widths[part], faulty[part], alarm[part]
+        self._sources.match(record)
+        in_service = ~self._rule.holds(record) if self._rule else np.ones(len(record), bool)
+        breaks, events = self._pace.breaks(record, in_service), dict[str, Event]()
+        length = max(_VALUES_AT_ONCE // len(self._names), _FEWEST_ROWS_AT_ONCE)
+
+        def windows() -> Iterator[Tables]:
+            for first in range(0, max(len(record), 1), length):
+                progress("Checking", first, len(record))
+                at = slice(first, first + length)
+                yield self._window(
+                    record.take(at) if len(record) > length else record, breaks[at], in_service[at], events
                 )
-                events |= {event.id: event for event in found}
-        self._rows += count
+
+        with one_blas_thread():
+            tables = stacked(windows(), len(record))
         ordered = tuple(sorted(events.values(), key=detection_order))
-        lower = estimates - half_widths
-        tables = values, fresh, estimates, lower, np.add(estimates, half_widths, out=half_widths)
-        return Result(self._names, self._units, record.times, *tables, faulty, alarm, in_service, ordered)
+        return Result(self._names, self._units, record.times, *tables, in_service, ordered)
+
+    def _window(self, record: Record, breaks: Integers, in_service: Flags, events: dict[str, Event]) -> Tables:
+        values = self._sources.read(record)
+        fresh = self._sources.fresh(record, values)
+        estimates, half_widths = np.full((2, *values.shape), np.nan)
+        faulty, alarm = np.zeros(values.shape, bool), np.zeros(len(record), bool)
+        for part in self._stretches(breaks, in_service):
+            moments = self._rows + np.arange(part.start, part.stop) if record.times is None else record.times[part]
+            self._journal.advance(moments)
+            found = self._judge(
+                values[part], fresh[part], estimates[part], half_widths[part], faulty[part], alarm[part]
+            )
+            events |= {event.id: event for event in found}
+        self._rows += len(record)
+        return Tables(values, fresh, estimates, estimates - half_widths, estimates + half_widths, faulty, alarm)
 
     def _stretches(self, breaks: Integers, in_service: Flags) -> Iterator[slice]:
-        """The unbroken stretches in service, in pieces that bound the memory. Evidence is dropped at each break."""
+        """The unbroken stretches in service. Evidence is dropped at each break."""
         starts = breaks != pace.UNBROKEN
-        starts[:: max(_MOST_VALUES_AT_ONCE // len(self._names), 1)] = True
+        starts[:1] = True
         starts[1:] |= in_service[1:] != in_service[:-1]
         for start, stop in pairwise([*np.flatnonzero(starts).tolist(), len(breaks)]):
             if in_service[start]:

@@ -50,7 +50,7 @@ class Pace:
         steps, past = self._steps(record), self.past
         self._check(tally := past.tally + _tally(steps), record.source)
         stretch = steps / np.maximum(np.append(past.last_step, steps[:-1]), 1)
-        breaks = (steps > _SHORT_STEPS).astype(int) + (stretch > _SHORT_STEPS) + (stretch > _LONG_STEPS)
+        breaks = (steps > _SHORT_STEPS).astype(np.int8) + (stretch > _SHORT_STEPS) + (stretch > _LONG_STEPS)
         breaks[(steps < 0) | ~np.append(past.was_in_service, in_service[:-1])] = LONG_GAP
         last_time = None if record.times is None else record.times[-1:].copy()
         self.past = Past(record.times is not None, last_time, float(steps[-1]), bool(in_service[-1]), tally)

@@ -1,7 +1,13 @@
 """What a check or an update gives."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
+import numpy as np
+
+from smorn.core import scratch
 from smorn.core.arrays import Flags, Floats
 from smorn.core.record import Times
 from smorn.monitoring.events import Event
@@ -33,3 +39,29 @@ class Result:
     @property
     def residuals(self) -> Floats:
         return self.fresh - self.estimates
+
+
+class Tables(NamedTuple):
+    """Those of a result, for some of its rows."""
+
+    measured: Floats
+    fresh: Floats
+    estimates: Floats
+    lower: Floats
+    upper: Floats
+    faulty: Flags
+    alarm: Flags
+
+
+def stacked(windows: Iterator[Tables], rows: int) -> Tables:
+    first = next(windows)
+    if len(first.alarm) == rows:
+        return first
+    made = {id(each): each for each in first[:-1]}  # ``fresh`` is ``measured`` if nothing is held
+    made = {key: scratch.table(rows, each.shape[1], each.dtype) for key, each in made.items()}
+    whole, done = Tables._make([*(made[id(each)] for each in first[:-1]), np.empty(rows, bool)]), 0
+    for window in chain([first], windows):
+        for table, part in {id(table): (table, part) for table, part in zip(whole, window, strict=True)}.values():
+            table[done : done + len(part)] = part
+        done += len(window.alarm)
+    return whole

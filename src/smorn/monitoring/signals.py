@@ -73,8 +73,7 @@ class Sources:
 
     def read(self, record: Record) -> Floats:
         """Rows x signals, with NaN for whatever is no finite number."""
-        if self._names != (record.names, record.units, record.blank):
-            self._match(record)
+        self.match(record)
         padded = np.empty((len(record), len(record.names) + 2))
         padded[:, :-2], padded[:, -2:] = record.values, (np.nan, 0)
         padded[np.isinf(padded)] = np.nan
@@ -98,7 +97,9 @@ class Sources:
         ]
         return np.where(stale, np.nan, values)
 
-    def _match(self, record: Record) -> None:
+    def match(self, record: Record) -> None:
+        if self._names == (record.names, record.units, record.blank):
+            return
         columns = dict.fromkeys(record.blank, -2) | {name: column for column, name in enumerate(record.names)}
         needed = [name for each in self._signals if each.role is not Role.UNUSABLE for name in each.sources]
         if absent := [name for name in dict.fromkeys(needed) if name not in columns]:

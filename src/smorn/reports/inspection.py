@@ -17,7 +17,7 @@ from smorn.reports.document import Table, counted, listed, number, percent
 from smorn.reports.monitoring.sentences import moment
 
 _PI_CODES = (246, 313)  # the states of PI's system digital set, such as 248 No Data and 307 Bad
-_ALIKE, _MOST_ROWS = 0.99, 20_000
+_ALIKE, _MOST_ROWS, _MOST_VALUES = 0.99, 20_000, 4_000_000
 
 
 @dataclass(frozen=True)
@@ -96,9 +96,13 @@ def overview(record: Record) -> list[str]:
 def inspect(data: Any) -> Inspection:
     """Describe a record or a frame: per signal, what is missing, frozen, out of range or redundant."""
     record = as_record(data)
-    cleaned, facts = np.array(record.values, order="F"), []
-    held = np.zeros(cleaned.shape, bool) if record.held is None else record.held
-    for name, values, stale in zip(record.names, cleaned.T, held.T, strict=True):
+    cleaned, facts = (
+        np.empty((min(len(record), _MOST_ROWS, _MOST_VALUES // len(record.names)), len(record.names)), order="F"),
+        [],
+    )
+    for column, name in enumerate(record.names):
+        values = np.array(record.values[:, column])
+        stale = np.zeros(len(values), bool) if record.held is None else record.held[:, column]
         missing = int(np.isnan(values).sum())
         values[stale] = np.nan
         wild = frozen = np.zeros(len(values), bool)
@@ -111,7 +115,8 @@ def inspect(data: Any) -> Inspection:
         if name not in record.states and extent[0] < extent[1]:
             values[frozen := screening.repeats(values).frozen] = np.nan
         facts.append(((*extent, missing, int(stale.sum()), int(frozen.sum()), int(wild.sum())), codes))
-    twins = _twins(Record(record.names, record.units, cleaned[:_MOST_ROWS]))
+        cleaned[:, column] = values[: len(cleaned)]
+    twins = _twins(Record(record.names, record.units, cleaned))
     found = zip(record.names, record.units, facts, twins, strict=True)
     return Inspection(
         record, tuple(SignalFacts(name, unit, *own, alike, codes) for name, unit, (own, codes), alike in found)

@@ -1,5 +1,7 @@
 """Excel workbooks and Parquet files."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -7,6 +9,7 @@ import polars as pl
 from smorn.core.errors import InputError
 from smorn.files.tables.sheet import HEAD_ROWS, LINE, Header, Sheet, find_header, name_and_unit
 
+WORKBOOKS, PARQUET = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".parquet", ".pq")
 _MOST_UNPACKED_BYTES = 2_000_000_000
 
 
@@ -61,17 +64,28 @@ def _sheet(texts: pl.DataFrame, numbers: pl.DataFrame, source: str) -> Sheet:
     return Sheet(source, header, cells.with_row_index(LINE, 1).slice(header.end), "")
 
 
-def read_parquet(path: Path) -> Sheet:
+def parquet_shape(path: Path) -> tuple[int, int]:
+    with _parquet(path) as table:
+        return table.select(pl.len()).collect().item(), len(table.collect_schema())
+
+
+@contextmanager
+def _parquet(path: Path) -> Iterator[pl.LazyFrame]:
     try:
-        table = pl.read_parquet(path, glob=False)
+        yield pl.scan_parquet(path, glob=False)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"Cannot read {path} as Parquet: {str(error).splitlines()[0]}") from None
+
+
+def read_parquet(path: Path, first: int = 0, rows: int | None = None) -> Sheet:
+    with _parquet(path) as whole:
+        table = whole.slice(first, rows).collect()
     table = table.select(column for column in table if not column.dtype.is_nested() and column.dtype != pl.Binary)
     if not table.height or not table.width:
         raise InputError(f"{path} holds no rows of readings.")
     names, units = zip(*(name_and_unit(name.replace("__index_level_0__", "")) for name in table.columns), strict=True)
     cells = pl.DataFrame([_plain(column).rename(str(index)) for index, column in enumerate(table)])
-    return Sheet(path.name, Header("", names, units, (), 0), cells.with_row_index(LINE, 1), "")
+    return Sheet(path.name, Header("", names, units, (), 0), cells.with_row_index(LINE, first + 1), "")
 
 
 def _plain(column: pl.Series) -> pl.Series:

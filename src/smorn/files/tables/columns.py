@@ -1,23 +1,39 @@
 """What each column of a sheet holds: times, numbers or text."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 import polars as pl
 
 from smorn.core.errors import InputError
 from smorn.files.tables.dialect import Dialect
-from smorn.files.tables.numbers import read_numbers
+from smorn.files.tables.numbers import decimal_mark, read_numbers
 from smorn.files.tables.sheet import LINE, Sheet, is_time
-from smorn.files.tables.times import from_numbers, parse_times, to_utc
+from smorn.files.tables.times import Epoch, epoch_of, parse_times, to_utc
 
-_TIME_NAME = re.compile(
+TIME_NAME = re.compile(
     r"(?i)(?:.*[ _.])?(?:date|time|date_?time|time_?stamp|t[ _]stamp|ts|epoch|zeit|datum)(?:[ _.(].*)?|t"
 )
 _SUMMARY = r"(?i)^(?:grand )?(?:total|sum|summe|average|avg|mean|min|max|minimum|maximum|count)s?:?$"
 _NO_DATA = _SUMMARY + r"|^#(?:\s|$)"  # totals and comments
 _REMARKS = re.compile(r"(?i)remarks?|comments?|notes?|annotations?|description|bemerkung(?:en)?|kommentar")
+_TWO_HOURS = timedelta(hours=2)
 _CUT_SHORT = "Resize to show all values"
+
+
+class NoRowsError(InputError):
+    """A sheet, or a piece of one, has no data."""
+
+
+@dataclass
+class Habits:
+    """How a file writes its times. The pieces of a large one share these."""
+
+    day_first: dict[str, bool] = field(default_factory=dict)
+    epochs: dict[str, Epoch] = field(default_factory=dict)
+    last_hours: dict[str, pl.Series] = field(default_factory=dict)
+    """The local times that the piece before ended with."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +45,13 @@ class Columns:
     numbers: pl.DataFrame
     """Every other column, with null for text."""
     notes: list[str]
+    habits: Habits
+    survey: "Columns | None"
+
+    @property
+    def whole(self) -> "Columns":
+        """What to decide by: these columns or, if they are a piece of a file, its survey."""
+        return self.survey or self
 
     def name(self, key: str) -> str:
         return self.sheet.header.names[int(key)]
@@ -40,22 +63,27 @@ class Columns:
         return self.sheet.cells[key].cast(pl.String)
 
     def is_text(self, key: str) -> bool:
-        return self.numbers[key].count() < self.sheet.cells[key].count() / 2
+        return self.whole.numbers[key].count() < self.whole.sheet.cells[key].count() / 2
 
 
-def classify(sheet: Sheet, dialect: Dialect) -> Columns:
-    notes = list(sheet.notes)
+def classify(sheet: Sheet, dialect: Dialect, survey: Columns | None = None) -> Columns:
+    notes, habits = list(sheet.notes), survey.habits if survey else Habits()
     sheet = _data_rows(sheet, notes)
-    times, others = _spelled_times(sheet, dialect)
+    whole = survey.sheet if survey else sheet
+    times, others = _spelled_times(sheet, whole, dialect, habits)
     names = {key: sheet.header.names[int(key)] for key in others}
-    others = [key for key, name in names.items() if not _REMARKS.fullmatch(name) and (name or sheet.cells[key].count())]
+    others = [key for key, name in names.items() if not _REMARKS.fullmatch(name) and (name or whole.cells[key].count())]
     if not others:
         raise InputError(f"{sheet.source} has no column of readings.")
-    numbers = read_numbers(sheet, others, dialect)
-    for column in numbers if not times else ():
-        if _TIME_NAME.fullmatch(sheet.header.names[int(column.name)]) and (found := from_numbers(column)) is not None:
-            times[column.name], numbers = found, numbers.drop(column.name)
-    return Columns(sheet, times, numbers, notes)
+    texts = sheet.cells.select(others).select(pl.col(pl.String))
+    if decimal := dialect.decimal or whole.decimal or (texts.width and decimal_mark(sheet, texts)):
+        sheet = replace(sheet, decimal=str(decimal))
+    numbers = read_numbers(sheet, others)
+    if not times and not survey:
+        named = (column for column in numbers if TIME_NAME.fullmatch(names[column.name]))
+        habits.epochs = {column.name: epoch for column in named if (epoch := epoch_of(column))}
+    times |= {key: epoch.times(numbers[key]) for key, epoch in habits.epochs.items()}
+    return Columns(sheet, times, numbers.drop(habits.epochs), notes, habits, survey)
 
 
 def _data_rows(sheet: Sheet, notes: list[str]) -> Sheet:
@@ -86,7 +114,7 @@ def _data_rows(sheet: Sheet, notes: list[str]) -> Sheet:
     while cells.width > 2 and cells.height and _is_remark(cells.row(-1)[1:]):
         cells = cells.head(-1)
     if not cells.height:
-        raise InputError(f"{sheet.source} has a header but no rows of data.")
+        raise NoRowsError(f"{sheet.source} has a header but no rows of data.")
     return replace(sheet, cells=cells)
 
 
@@ -95,11 +123,13 @@ def _is_remark(row: tuple[object, ...]) -> bool:
     return alone and isinstance(first, str) and not is_time(first) and bool(re.search(r"[^\W\d]{2}|--|==|```", first))
 
 
-def _spelled_times(sheet: Sheet, dialect: Dialect) -> tuple[dict[str, pl.Series], list[str]]:
+def _spelled_times(
+    sheet: Sheet, whole: Sheet, dialect: Dialect, habits: Habits
+) -> tuple[dict[str, pl.Series], list[str]]:
     """The columns of times, each date joined with a time of day beside it, and the keys of the other columns."""
     times = {column.name: column for column in sheet.cells.select(pl.col(pl.Datetime))}
     samples = {
-        each.name: each.head(5000).drop_nulls().head(20).to_list() for each in sheet.cells.select(pl.col(pl.String))
+        each.name: each.head(5000).drop_nulls().head(20).to_list() for each in whole.cells.select(pl.col(pl.String))
     }
     spelled = [key for key, cells in samples.items() if sum(map(is_time, cells)) > len(cells) / 2]
     others = [key for key in sheet.cells.columns[1:] if key not in spelled and key not in times]
@@ -109,9 +139,18 @@ def _spelled_times(sheet: Sheet, dialect: Dialect) -> tuple[dict[str, pl.Series]
         if clocks and all(re.fullmatch(r"[^:]*(?:[ T]0?0:00(?::00)?)?", cell) for cell in samples[key]):
             clock = sheet.cells[min(clocks, key=lambda other: abs(int(other) - int(key) - 0.1))]
             cells = cells.str.replace(r"[ T]0?0:00(?::00)?$", "") + " " + clock
-        times[key] = parse_times(cells, dialect, sheet.source)
+        order = dialect.dates == "day-first" if dialect.dates else habits.day_first.get(key)
+        times[key], habits.day_first[key] = parse_times(cells, order, sheet.source)
         if times[key].null_count() and len(unread := (times[key].is_null() & cells.str.contains(r"^\d")).arg_true()):
             raise InputError(f"{sheet.place(unread[0], key)}: {cells[unread[0]]!r} is no date that smorn can read.")
         if dialect.timezone and not re.search(r"(?:Z|UTC|:\d\d(?:\.\d+)? ?[-+]\d\d:?\d*)$", samples[key][0]):
-            times[key] = to_utc(times[key], dialect.timezone)
+            local = pl.concat([habits.last_hours.get(key, times[key].clear()), times[key]])
+            times[key] = to_utc(local, dialect.timezone).tail(len(cells))
+            if sheet is not whole:  # an hour that the clock passes twice may be cut in two
+                habits.last_hours[key] = _last_hours(local.drop_nulls())
     return dict(sorted(times.items(), key=lambda item: int(item[0]))), others
+
+
+def _last_hours(times: pl.Series) -> pl.Series:
+    distant = ((times - times.tail(1)).abs() > _TWO_HOURS).arg_true()
+    return times.slice(distant[-1]) if len(distant) else times

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -18,8 +19,9 @@ from smorn.files.tables.sheet import BLANKS, HEAD_ROWS, LINE, Header, Sheet, fin
 from smorn.files.text import decode, read_text
 
 MOST_COLUMNS, MOST_BYTES, TYPED_FROM_BYTES = 20_000, 8_000_000_000, 4_000_000
+Schema = dict[str, float]
 _SEPARATORS = "\t;,| "
-_HEAD_CHARACTERS = 4_000_000
+HEAD_CHARACTERS = 4_000_000
 
 
 def read_delimited_file(path: Path, dialect: Dialect) -> Sheet:
@@ -27,10 +29,9 @@ def read_delimited_file(path: Path, dialect: Dialect) -> Sheet:
 
 
 def read_delimited(text: str, source: str) -> Sheet:
-    separator = max(_SEPARATORS, key=lambda each: _fitness(_rows(text[:_HEAD_CHARACTERS], each)[0]))
-    if separator == " ":
-        text = re.sub(r"(?m)^ +| +$", "", re.sub(" +", " ", text))
-    rows, ends = _rows(text[:_HEAD_CHARACTERS], separator)
+    separator = max(_SEPARATORS, key=lambda each: _fitness(_rows(text[:HEAD_CHARACTERS], each)[0]))
+    text = _evenly_spaced(text) if separator == " " else text
+    rows, ends = _rows(text[:HEAD_CHARACTERS], separator)
     header = find_header(rows, source)
     if len(header.names) > MOST_COLUMNS:
         raise InputError(f"{source} has {len(header.names):,} columns, and the limit is {MOST_COLUMNS:,}.")
@@ -48,24 +49,45 @@ def _read_typed(path: Path, dialect: Dialect) -> Sheet | None:
             file.seek(-1, io.SEEK_END)
             ending = file.read()
             file.seek(0)
-            start = file.read(_HEAD_CHARACTERS // 4)
+            start = file.read(HEAD_CHARACTERS // 4)
         head = read_delimited(decode(start[: start.rfind(b"\n") + 1], path), path.name)
         if ending != b"\n" or head.separator == " " or b"\0" in start or head.cells.is_empty():
             return None
-        mark = dialect.decimal or decimal_mark(head, head.cells.drop(LINE))
-        shares = {each.name: _numeric_share(each, mark) for each in head.cells.drop(LINE)}
-        schema = {name: pl.Float64 if share == 1 else pl.String for name, share in shares.items()}
-        options: dict[str, Any] = {"separator": head.separator, "decimal_comma": mark == "comma", "glob": False}
-        options |= {"skip_lines": head.cells[LINE][0] - 1, "has_header": False, "row_index_name": LINE}
-        options["row_index_offset"] = head.cells[LINE][0]
-        try:
-            cells = pl.read_csv(path, schema=schema, **options)
-        except pl.exceptions.ComputeError:  # text among the numbers, further down
-            cells = pl.read_csv(path, schema=dict.fromkeys(schema, pl.String), **options)
+        head = replace(head, decimal=dialect.decimal or decimal_mark(head, head.cells.drop(LINE)))
+        first = head.cells[LINE][0]
+        return replace(head, cells=_typed(path, head, schema_of(head), first, skip_lines=first - 1, glob=False))
     except (OSError, InputError, pl.exceptions.PolarsError):
         return None
-    words = [name for name, share in shares.items() if share < 0.5]  # blanks around a number are dealt with later
-    return replace(head, cells=_stripped(cells, words), decimal=mark)
+
+
+def read_piece(content: bytes, like: Sheet, schema: Schema, line: int, path: Path) -> Sheet:
+    """Whole lines from further down a file, of which the first has this number."""
+    if like.separator != " " and content.endswith(b"\n"):
+        with suppress(pl.exceptions.PolarsError):
+            return replace(like, cells=_typed(content, like, schema, line), notes=())
+    text = decode(content, path)
+    body, notes = _without_cut_row(_evenly_spaced(text) if like.separator == " " else text, like.separator)
+    return replace(like, cells=_cells(body, like.separator, like.header, line - 1, like.source), notes=notes)
+
+
+def schema_of(sheet: Sheet) -> Schema:
+    """For each column, the share of its cells that are plain numbers."""
+    return {each.name: _numeric_share(each, sheet.decimal or "point") for each in sheet.cells.drop(LINE)}
+
+
+def _typed(source: Path | bytes, like: Sheet, schema: Schema, line: int, **options: Any) -> pl.DataFrame:
+    options |= {"separator": like.separator, "decimal_comma": like.decimal == "comma", "has_header": False}
+    options |= {"row_index_name": LINE, "row_index_offset": line}
+    types = {name: pl.Float64 if share == 1 else pl.String for name, share in schema.items()}
+    try:
+        cells = pl.read_csv(source, schema=types, **options)
+    except pl.exceptions.ComputeError:  # text among the numbers, further down
+        cells = pl.read_csv(source, schema=dict.fromkeys(types, pl.String), **options)
+    return _stripped(cells, [name for name, share in schema.items() if share < 0.5])  # numbers are tidied later
+
+
+def _evenly_spaced(text: str) -> str:
+    return re.sub(r"(?m)^ +| +$", "", re.sub(" +", " ", text))
 
 
 def _numeric_share(column: pl.Series, mark: str) -> float:

@@ -47,7 +47,7 @@ def find_samples(columns: Columns, dialect: Dialect) -> tuple[str, list[Samples]
     if times is not None and (untimed := times.null_count()):
         line = columns.sheet.cells[LINE].filter(times.is_null())[0]
         columns.notes.append(f"Rows without a time are left out: {untimed}, from line {line}.")
-    if times is not None and (tag := _tag_column(columns, times)):
+    if times is not None and (tag := _tag_column(columns.whole, columns.whole.times[time_keys[0]])):
         return _long(columns, tag, times, dialect)
     keys = [key for key in keys if not _counts_rows(columns, key)]
     return "one row per time", [*_signals(columns, keys, times, dialect)]
@@ -86,7 +86,7 @@ def _marked(columns: Columns, key: str, good: pl.Series | None) -> tuple[pl.Seri
 
 
 def _counts_rows(columns: Columns, key: str) -> bool:
-    numbers, name = columns.numbers[key], columns.name(key)
+    numbers, name = columns.whole.numbers[key], columns.name(key)
     if counts := bool(_COUNTER.fullmatch(name)) and numbers.count() == len(numbers) > 2 and (numbers.diff() > 0).all():
         columns.notes.append(f"{name or 'The unnamed column'} counts the rows, and is no signal.")
     return counts
@@ -125,7 +125,7 @@ def _long(columns: Columns, tag: str, times: pl.Series, dialect: Dialect) -> tup
     units = next((key for key in keys if _UNIT.fullmatch(columns.name(key))), None)
     qualities = [key for key in keys if quality.NAME.fullmatch(columns.name(key))]
     values = [key for key in keys if _value_of(columns.name(key)) is not None and key not in qualities]
-    numeric = [key for key in keys if key not in qualities and columns.numbers[key].count()]
+    numeric = [key for key in keys if key not in qualities and columns.whole.numbers[key].count()]
     if by_tag := len(values := values or numeric) == 1:
         good = quality.is_good(columns, qualities[0], dialect.good) if qualities else None
         cells, numbers = _marked(columns, values[0], good)

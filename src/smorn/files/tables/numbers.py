@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import polars as pl
 
 from smorn.core.errors import InputError
-from smorn.files.tables.dialect import Dialect
 from smorn.files.tables.sheet import BLANKS, Sheet
 
 _SAMPLE_ROWS = 2000
@@ -21,17 +20,17 @@ def _spelling(mark: str, group: str) -> str:
 _SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
 
 
-def read_numbers(sheet: Sheet, columns: Sequence[str], dialect: Dialect) -> pl.DataFrame:
-    """These columns as floats, with null for text. The decimal mark is one for the whole file."""
+def read_numbers(sheet: Sheet, columns: Sequence[str]) -> pl.DataFrame:
+    """These columns as floats, with null for text. The sheet's decimal mark holds for all."""
     cells = sheet.cells.select(columns)
     if texts := cells.select(pl.col(pl.String)).columns:
-        cells = cells.with_columns(_converted(sheet, cells.select(texts), dialect))
+        cells = cells.with_columns(_converted(sheet, cells.select(texts)))
     infinite = [column.name for column in cells if not math.isfinite(column.sum())]
     return cells.with_columns(pl.when(pl.col(infinite).is_finite()).then(pl.col(infinite)))
 
 
-def _converted(sheet: Sheet, cells: pl.DataFrame, dialect: Dialect) -> pl.DataFrame:
-    mark = dialect.decimal or sheet.decimal or decimal_mark(sheet, cells)
+def _converted(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
+    mark = sheet.decimal or "point"
     plain = pl.all() if mark == "point" else pl.when(~pl.all().str.contains(".", literal=True)).then(pl.all())
     plain = plain if mark == "point" else plain.str.replace(",", ".", literal=True)
     numbers = cells.select(plain.cast(pl.Float64, strict=False))

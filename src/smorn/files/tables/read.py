@@ -1,24 +1,29 @@
 """From files to a record."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+from smorn.core import scratch
 from smorn.core.errors import InputError
 from smorn.core.record import Record
+from smorn.files.tables import pieces
 from smorn.files.tables.assembly import assemble
-from smorn.files.tables.binary import read_parquet, read_workbook
-from smorn.files.tables.columns import classify
+from smorn.files.tables.binary import PARQUET, WORKBOOKS, read_parquet, read_workbook
+from smorn.files.tables.columns import Columns, NoRowsError, classify
 from smorn.files.tables.delimited import read_delimited_file
 from smorn.files.tables.dialect import Dialect
 from smorn.files.tables.layouts import find_samples
+from smorn.files.tables.parts import Shelf
 from smorn.files.tables.sheet import Sheet
+from smorn.monitoring.pace import is_hurried
 
 Location = str | PathLike[str]
-WORKBOOKS, PARQUET = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".parquet", ".pq")
 
 
 def read(
@@ -49,30 +54,69 @@ def read(
     return read_files([Path(each) for each in paths], Dialect(decimal, dates, good, timezone, sheet, step, hold))
 
 
-def read_files(paths: Sequence[Path], dialect: Dialect) -> Record:
+def read_files(paths: Sequence[Path], dialect: Dialect, step_seconds: float | None = None) -> Record:
+    """Rows that come more often than a model's ``step_seconds`` are thinned to that."""
     if not paths:
         raise InputError("Name at least one file of data.")
-    return from_sheets([_open(path, dialect) for path in paths], dialect)
+    try:
+        sizes = [pieces.size_of(path) for path in paths]
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename or paths[0]}: {error.strerror or 'No such file'}.") from None
+    is_large = scratch.is_on_disk() and sum(sizes) > scratch.LARGE_BYTES
+    tables = (
+        _in_pieces(path, dialect)
+        if is_large and size > scratch.LARGE_BYTES
+        else [classify(_open(path, dialect), dialect)]
+        for path, size in zip(paths, sizes, strict=True)
+    )
+    with scratch.reported():
+        file = scratch.temporary_file() if is_large else nullcontext()
+    with file as opened:
+        return _record(tables, dialect, Shelf(opened), step_seconds)
+
+
+def from_sheet(sheet: Sheet, dialect: Dialect) -> Record:
+    return _record([[classify(sheet, dialect)]], dialect, Shelf(), None)
 
 
 def _open(path: Path, dialect: Dialect) -> Sheet:
-    if path.suffix.lower() in WORKBOOKS + PARQUET and not path.is_file():
-        raise InputError(f"Cannot read {path}: No such file.")
     if path.suffix.lower() in WORKBOOKS:
         return read_workbook(path, dialect.sheet)
     return read_parquet(path) if path.suffix.lower() in PARQUET else read_delimited_file(path, dialect)
 
 
-def from_sheets(sheets: Sequence[Sheet], dialect: Dialect) -> Record:
-    columns = [classify(sheet, dialect) for sheet in sheets]
-    layouts, files = zip(*(find_samples(each, dialect) for each in columns), strict=True)
+def _in_pieces(path: Path, dialect: Dialect) -> Iterator[Columns]:
+    if path.suffix.lower() in WORKBOOKS:
+        yield classify(_open(path, dialect), dialect)
+        return
+    survey = classify(sheet := pieces.survey(path), dialect)
+    for piece in pieces.pieces(path, replace(sheet, decimal=survey.sheet.decimal)):
+        with suppress(NoRowsError):
+            yield classify(piece, dialect, survey)
+
+
+def _record(tables: Iterable[Iterable[Columns]], dialect: Dialect, shelf: Shelf, step_s: float | None) -> Record:
+    """Each file is one table, or several pieces."""
+    headers, sources, notes, layouts, parts = [], [], [], [], []
+    for file in tables:
+        for columns in file:
+            layout, samples = find_samples(columns, dialect)
+            layouts.append(layout)
+            notes += columns.notes
+            parts.append(shelf.parts(samples))
+        headers.append(columns.sheet.header)
+        sources.append(columns.sheet.source)
     blank = Record(
         names=(),
         units=(),
         values=np.empty((0, 0)),
-        source=sheets[0].source + (f" and {len(sheets) - 1} more" if sheets[1:] else ""),
-        simulated=any("simulated" in f"{sheet.header.title} {sheet.header.names[0]}".lower() for sheet in sheets),
-        notes=tuple(dict.fromkeys(note for each in columns for note in each.notes)),
+        source=sources[0] + (f" and {len(sources) - 1} more" if sources[1:] else ""),
+        simulated=any("simulated" in f"{header.title} {header.names[0]}".lower() for header in headers),
+        notes=tuple(dict.fromkeys(notes)),
         layout="; ".join(dict.fromkeys(layouts)),
     )
-    return assemble(files, dialect, blank)
+    record = assemble(parts, dialect, blank, shelf)
+    if not dialect.step and is_hurried(record, step_s):
+        del record
+        return assemble(parts, replace(dialect, step=f"{step_s:.3f}s"), blank, shelf)
+    return record

@@ -54,7 +54,7 @@ class Sheet:
     separator: str
     notes: tuple[str, ...] = ()
     decimal: str | None = None
-    """The decimal mark, if some columns were already read with it."""
+    """The decimal mark, once it is known."""
 
     def place(self, row: int, column: str) -> str:
         return f"{self.source}, line {self.cells[LINE][row]}, column {self.header.names[int(column)]!r}"

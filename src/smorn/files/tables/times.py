@@ -1,11 +1,11 @@
 """Dates and times as people and plant systems write them."""
 
 import re
+from typing import NamedTuple
 
 import polars as pl
 
 from smorn.core.errors import InputError
-from smorn.files.tables.dialect import Dialect
 
 _MONTHS = (  # how their names begin in English, German, French, Spanish, Italian, Dutch and Portuguese
     "jan|jän|ene|gen", "feb|f[eé]v", "mar|m[äa]e?r|mrz|mrt|maa", "apr|avr|abr", "ma[yig]|mei", "jun|juin|giu",
@@ -18,22 +18,30 @@ _MOST_SPELLINGS = 12
 _UNIT = pl.Datetime("ms")
 
 
-def parse_times(cells: pl.Series, dialect: Dialect, source: str) -> pl.Series:
-    """Times without a zone: UTC where an offset is given, else as written. Null where a cell is no time."""
-    if dialect.dates:
-        return _parse(cells, dialect.dates == "day-first")
+class Epoch(NamedTuple):
+    """How numbers stand for times."""
+
+    origin: float
+    milliseconds: float
+
+    def times(self, numbers: pl.Series) -> pl.Series:
+        return ((numbers - self.origin) * self.milliseconds).round().cast(pl.Int64, strict=False).cast(_UNIT)
+
+
+def parse_times(cells: pl.Series, is_day_first: bool | None, source: str) -> tuple[pl.Series, bool]:
+    """The times, with null where a cell is none, and whether the day is first. They are UTC if there is an offset."""
+    if is_day_first is not None:
+        return _parse(cells, is_day_first), is_day_first
     day_first = _parse(cells, True)
     if day_first.null_count() == cells.null_count() and not _starts_with_day_or_month(cells):
-        return day_first
-    month_first = _parse(cells, False)
-    if day_first.equals(month_first):
-        return day_first
-    if day_first.null_count() != month_first.null_count():
-        return min(day_first, month_first, key=pl.Series.null_count)
+        return day_first, True
+    readings = (day_first, True), (month_first := _parse(cells, False), False)
+    if day_first.equals(month_first) or day_first.null_count() != month_first.null_count():
+        return min(readings, key=lambda each: each[0].null_count())
     # Read the wrong way, a night between two days becomes a gap of a month.
-    (short, best), (long, _) = sorted(((_longest_gap(t), t) for t in (day_first, month_first)), key=lambda p: p[0])
-    if long > 20 * short and short < 86_400_000:
-        return best
+    gaps = [_longest_gap(times) for times, _ in readings]
+    if max(gaps) > 20 * min(gaps) and min(gaps) < 86_400_000:
+        return readings[gaps.index(min(gaps))]
     example = cells.filter(day_first != month_first)[0]
     raise InputError(
         f"Nothing in {source} shows whether {example!r} has the day or the month first. "
@@ -41,16 +49,16 @@ def parse_times(cells: pl.Series, dialect: Dialect, source: str) -> pl.Series:
     )
 
 
-def from_numbers(numbers: pl.Series) -> pl.Series | None:
-    """Epoch times or a spreadsheet's day numbers as times, or None if they are neither."""
+def epoch_of(numbers: pl.Series) -> Epoch | None:
+    """That of epoch times or a spreadsheet's day numbers, or None if they are neither."""
     middle = numbers.median()
     if not isinstance(middle, float):
         return None
-    if 25_569 < middle < 73_000 and (numbers.diff().abs().median() or 0) < 1:  # type: ignore[operator]
-        return ((numbers - 25_569) * 86_400_000).round().cast(pl.Int64, strict=False).cast(_UNIT)
+    if 25_569 < middle < 73_000 and (numbers.head(100).diff().abs().median() or 0) < 1:  # type: ignore[operator]
+        return Epoch(25_569, 86_400_000)
     for per_second in 1, 1e3, 1e6, 1e9:
         if 3e8 < middle / per_second < 4e9:  # 1979 to 2096
-            return (numbers * (1000 / per_second)).round().cast(pl.Int64, strict=False).cast(_UNIT)
+            return Epoch(0, 1000 / per_second)
     return None
 
 
