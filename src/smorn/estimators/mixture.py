@@ -36,6 +36,21 @@ class Mixture(Struct, frozen=True, eq=False, tag="mixture"):
         condition(rows, self.means, self.precisions, self.log_weights, out)
         return Estimate(*out)
 
+    def beside(self, rare: "Mixture") -> "Mixture":
+        """One density, with components that were fitted on the few rows of rare states.
+
+        Those get half the weight, or the others' heavy tails would decide the estimates there. They also
+        get the usual scatter added, since a few rows have not shown all that varies.
+        """
+        usual, own = self._components(), rare._components()
+        scatter = np.linalg.inv(np.tensordot(usual.shares, np.linalg.inv(usual.covariances), axes=1))
+        return _pooled([usual, own._replace(covariances=own.covariances + scatter)])
+
+    def _components(self) -> "_Components":
+        precisions = self.precisions.transpose(2, 0, 1)
+        logs = self.log_weights - np.linalg.slogdet(precisions)[1] / 2
+        return _Components(np.exp(logs - np.logaddexp.reduce(logs)), self.means.T, np.linalg.inv(precisions))
+
 
 class _Components(NamedTuple):
     shares: Floats
@@ -51,6 +66,10 @@ def fit_mixture(rows: Floats, floors: Floats, rng: np.random.Generator, sizes: S
     pairs = np.vstack([column * extended[i:] for i, column in enumerate(extended)])  # make each step one product
     counts = (1, *(min(size, most) for size in sizes if most > 1))
     parts = [_widened(_expectation_maximisation(sample, pairs, count, floors, rng), rows) for count in counts]
+    return _pooled(parts)
+
+
+def _pooled(parts: Sequence[_Components]) -> Mixture:
     shares, means, covariances = (np.concatenate(field) for field in zip(*parts, strict=True))
     precisions = np.linalg.inv(covariances)
     log_weights = np.log(shares) + np.linalg.slogdet(precisions)[1] / 2

@@ -16,11 +16,13 @@ from smorn.core.record import Record
 from smorn.core.runs import longest_runs
 from smorn.core.threads import one_blas_thread
 from smorn.core.version import VERSION
-from smorn.monitoring.learning.history import Period, choose_rows, choose_signals
+from smorn.monitoring.learning.choices import Choices, Period, spelled
+from smorn.monitoring.learning.history import FEWEST_ROWS, choose_signals, usable_rows, within
 from smorn.monitoring.learning.knowledge import LEARNERS, Method
 from smorn.monitoring.learning.lesson import Lesson
+from smorn.monitoring.learning.sampling import dealt, most_rows, thin
 from smorn.monitoring.model import Model, Provenance, SetAside
-from smorn.monitoring.signals import Sources
+from smorn.monitoring.signals import Signal, Sources
 
 
 def fit(
@@ -50,32 +52,59 @@ def fit(
         seed: The same seed gives the same model.
         progress: Told how far the work is.
     """
-    if method not in LEARNERS:
-        raise InputError(f"There is no method {method!r}. Use {', '.join(LEARNERS)}.")
-    check_seed(seed)
-    record = as_record(data)
-    names, ignored, added, informing = map(_listed, (signals, ignore, differences, context))
-    chosen = choose_signals(record, names, ignored, added, informing)
-    rows = choose_rows(record, periods, out_of_service)
-    sources = Sources(chosen)
-    read = sources.read(record)
-    values, missing = sources.fresh(record, read)[rows], np.isnan(read[rows])
+    lists = [_listed(each) for each in (signals, ignore, differences, context)]
+    choices = Choices(lists[0], lists[1], lists[2], lists[3], method, spelled(periods), out_of_service, int(seed))
+    return fit_as_chosen(as_record(data), choices, progress)
+
+
+def fit_as_chosen(record: Record, choices: Choices, progress: Progress) -> Model:
+    if choices.method not in LEARNERS:
+        raise InputError(f"There is no method {choices.method!r}. Use {', '.join(LEARNERS)}.")
+    check_seed(choices.seed)
+    chosen = choose_signals(record, choices.signals, choices.ignore, choices.differences, choices.context)
+    rows, special, ends = _rows(record, chosen, choices)
+    part, sources = record.take(rows), Sources(chosen)
+    read = sources.read(part)
+    for offset in choices.offsets:
+        column = [signal.name for signal in chosen].index(offset.signal)
+        read[within(record, [["None", offset.before]])[rows], column] += offset.size
+    values, missing = sources.fresh(part, read), np.isnan(read)
+    del part, read
     if record.held is not None:
         holds = longest_runs(np.isnan(values) & ~missing).tolist()
         chosen = [replace(signal, held_rows=hold) for signal, hold in zip(chosen, holds, strict=True)]
-    settings = {"signals": names, "ignore": ignored, "differences": added, "context": informing, "method": method}
-    extras = {"periods": [list(map(str, period)) for period in periods], "out_of_service": out_of_service, "seed": seed}
-    provenance = _provenance(record, rows, [signal.name for signal in chosen], values, {**settings, **extras})
+    provenance = _provenance(record, rows, ends, [signal.name for signal in chosen], values, choices)
+    step = _step(record, rows)
+    if choices.added or len(rows) > most_rows(len(chosen)) / 2:
+        seams = np.flatnonzero(np.diff(rows) != 1) + 1  # an empty row keeps each from looking like a step
+        values, missing = np.insert(values, seams, np.nan, axis=0), np.insert(missing, seams, False, axis=0)
+        rows = np.insert(rows, seams, rows[seams])
     with one_blas_thread():
-        lesson = Lesson(chosen, values, missing, seed, progress)
-        panels = lesson.learn(method)
+        lesson = Lesson(chosen, values, missing, np.isin(rows, special), choices.seed, progress)
+        panels = lesson.learn(choices.method)
     set_aside = tuple(
         SetAside(chosen[column].name, reason, count, _moment(record, rows[first]))
         for column, reason, count, first in sorted(lesson.set_aside)
     )
-    return Model(
-        tuple(lesson.signals), panels, record.names, _step(record, rows), out_of_service, set_aside, provenance
-    )
+    return Model(tuple(lesson.signals), panels, record.names, step, choices.out_of_service, set_aside, provenance)
+
+
+def _rows(record: Record, signals: Sequence[Signal], choices: Choices) -> tuple[Integers, Integers, Integers]:
+    """The rows to learn from, those of them that may be of rare or new states, and the history's first and last."""
+    added = within(record, choices.added)
+    wanted = within(record, choices.periods or [["None", "None"]]) & ~added
+    usual, vouched = (usable_rows(record, each, choices.out_of_service) for each in (wanted, added))
+    if len(usual) < FEWEST_ROWS:
+        raise InputError(
+            f"There are {len(usual)} rows to learn from, of {len(record):,} in {record.source}. "
+            f"It takes {FEWEST_ROWS}, and thousands are better."
+        )
+    sources = {name for signal in signals for name in signal.sources}
+    columns, most = [column for column, name in enumerate(record.names) if name in sources], most_rows(len(signals))
+    vouched = np.concatenate(thin(record.values, columns, vouched, most // 2))
+    even, rare = thin(record.values, columns, usual, most - len(vouched))
+    special = np.append(rare, vouched)
+    return dealt(even, special), special, usual[[0, -1]]
 
 
 def _listed(names: Sequence[str] | None) -> list[str]:
@@ -94,12 +123,12 @@ def _step(record: Record, rows: Integers) -> float | None:
 
 
 def _provenance(
-    record: Record, rows: Integers, names: list[str], values: Floats, settings: dict[str, Any]
+    record: Record, rows: Integers, ends: Integers, names: list[str], values: Floats, choices: Choices
 ) -> Provenance:
-    data = hashlib.sha256(msgspec.json.encode(names))
-    data.update(np.where(np.isnan(values), np.nan, values).astype("<f8").tobytes())
+    data, settings = hashlib.sha256(msgspec.json.encode(names)), msgspec.json.decode(msgspec.json.encode(choices))
+    data.update(np.where(np.isnan(values), np.nan, values).astype("<f8", copy=False).data)
     if record.times is not None:
         data.update(record.times[rows].astype("M8[ms]").astype("<i8").tobytes())
-    period = None if record.times is None else (_moment(record, rows[0]), _moment(record, rows[-1]))
+    period = None if record.times is None else (_moment(record, ends[0]), _moment(record, ends[1]))
     digest = hashlib.sha256(msgspec.json.encode(settings, order="sorted")).hexdigest()
     return Provenance(record.source, record.simulated, len(rows), period, settings, data.hexdigest(), digest, VERSION)

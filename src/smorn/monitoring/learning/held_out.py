@@ -38,7 +38,14 @@ class HeldOut:
 
 
 def hold_out(
-    recipe: Recipe, signals: Sequence[Signal], rows: Floats, filled: Floats, usable: Flags, *, staggered: bool = False
+    recipe: Recipe,
+    signals: Sequence[Signal],
+    rows: Floats,
+    filled: Floats,
+    usable: Flags,
+    rare: Flags,
+    *,
+    staggered: bool = False,
 ) -> HeldOut:
     """Staggered blocks have their edges half-way between the usual ones."""
     cuts = np.arange(0.5 if staggered else 1, BLOCKS) * usable.sum() / BLOCKS
@@ -48,7 +55,7 @@ def hold_out(
     trace, distances = np.empty((len(rows), ev.RESIDUAL, rows.shape[1]), np.float32), np.empty(len(rows))
     used = np.flatnonzero(usable)
     others = [used[(used < block.start) | (used >= block.stop)] for block in blocks]
-    learned = [*in_threads(lambda at: recipe.learn(filled[at]), others)]
+    learned = [*in_threads(lambda at: recipe.learn(filled[at], rare[at]), others)]
     evidence = ev.no_evidence(limits)  # one run of evidence, so that the longest window fills
     for block, knowledge in zip(blocks, learned, strict=True):
         seen = weigh(knowledge, limits, rows[block], np.zeros(rows.shape[1], bool), evidence)

@@ -1,7 +1,9 @@
 """The rows and signals that the user chose to learn from."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,7 @@ from smorn.core.record import Record
 from smorn.monitoring.rule import Rule
 from smorn.monitoring.signals import Role, Signal
 
-FEWEST_ROWS, MOST_ROWS, MOST_SIGNALS = 100, 100_000, 5000
-_STRETCHES = 50
-Period = tuple[Any, Any]
+FEWEST_ROWS, MOST_SIGNALS = 100, 5000
 
 
 def choose_signals(
@@ -54,36 +54,36 @@ def _signal(record: Record, text: str) -> Signal:
     return Signal(text, record.units[record.column(text)], Role.VALIDATED, (text,), labels=record.states.get(text, ()))
 
 
-def choose_rows(record: Record, periods: Sequence[Period], out_of_service: str | None) -> Integers:
-    """A history that is longer than needed gives evenly spaced stretches."""
-    wanted = np.logical_or.reduce([_within(record, period) for period in periods] or [np.ones(len(record), bool)])
-    if out_of_service:
-        wanted &= ~Rule.parse(out_of_service).holds(record)
-    rows = np.flatnonzero(wanted & ~np.isnan(record.values).all(axis=1))
-    if len(rows) < FEWEST_ROWS:
-        raise InputError(
-            f"There are {len(rows)} rows to learn from, of {len(record):,} in {record.source}. "
-            f"It takes {FEWEST_ROWS}, and thousands are better."
-        )
-    if record.times is not None:
-        rows = rows[np.argsort(record.times[rows], kind="stable")]
-    if len(rows) <= MOST_ROWS:
-        return rows
-    length = MOST_ROWS // _STRETCHES
-    return rows[(np.linspace(0, len(rows) - length, _STRETCHES).astype(int)[:, None] + np.arange(length)).ravel()]
+def usable_rows(record: Record, wanted: Flags, out_of_service: str | None) -> Integers:
+    """Those of the wanted rows that are in service and have a reading, in time order."""
+    empty = np.ones(len(record), bool)
+    for column in record.values.T:
+        if not (empty := empty & np.isnan(column)).any():
+            break
+    resting = Rule.parse(out_of_service).holds(record) if out_of_service else False
+    rows = np.flatnonzero(wanted & ~(empty | resting))
+    return rows if record.times is None else rows[np.argsort(record.times[rows], kind="stable")]
 
 
-def _within(record: Record, period: Period) -> Flags:
-    """From the first moment up to, but without, the second. Either may be None."""
-    try:
-        if record.times is None:
-            start, stop = (None if end is None else int(end) for end in period)
-            moments: Any = np.arange(len(record))
-        else:
-            start, stop = (None if end is None else np.datetime64(end, "ms") for end in period)  # type: ignore[assignment]
-            moments = record.times
-    except (TypeError, ValueError):
-        wanted = "row numbers, as the data have no times" if record.times is None else "times such as 2026-03-01T06:00"
-        raise InputError(f"Cannot read the period {period!r}. It needs two {wanted}.") from None
-    everywhere = np.ones(len(record), bool)
-    return (everywhere if start is None else moments >= start) & (everywhere if stop is None else moments < stop)
+def within(record: Record, periods: Sequence[Sequence[str]]) -> Flags:
+    """From each period's first moment up to, but without, its second."""
+    moments: Any = np.arange(len(record)) if record.times is None else record.times
+    inside = np.zeros(len(record), bool)
+    for period in periods:
+        try:
+            start, stop = (None if end == "None" else _moment(end, record) for end in period)
+        except ValueError:
+            wanted = (
+                "row numbers, as the data have no times" if record.times is None else "times such as 2026-03-01T06:00"
+            )
+            raise InputError(f"Cannot read the period {'..'.join(period)}. It needs two {wanted}.") from None
+        inside |= (True if start is None else moments >= start) & (True if stop is None else moments < stop)
+    return inside
+
+
+def _moment(text: str, record: Record) -> Any:
+    if record.times is None:
+        return int(float(text))
+    if re.search(r"[T ]\d.*[-+Z]", text):
+        return np.datetime64(datetime.fromisoformat(text).astimezone(UTC).replace(tzinfo=None), "ms")
+    return np.datetime64(text, "ms")

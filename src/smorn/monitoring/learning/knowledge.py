@@ -9,7 +9,7 @@ import numpy as np
 
 from smorn.core.arrays import Flags, Floats, Integers, any_in_row
 from smorn.estimators import classical
-from smorn.estimators.mixture import fit_mixture
+from smorn.estimators.mixture import Mixture, fit_mixture
 from smorn.estimators.network_bank import fit_bank
 from smorn.monitoring.panel import Estimator, Knowledge
 
@@ -23,6 +23,7 @@ LEARNERS: dict[str, Learner] = {
     "pca": classical.fit_pca,
 }
 QUICK: Learner = partial(fit_mixture, sizes=(8,))
+_RARE_SIZES = (4, 11)
 _ENOUGH_COMPLETE = 0.8
 _DYNAMICS_ROWS, _RIDGE = 3000, 0.1
 
@@ -36,9 +37,11 @@ class Recipe:
     network_inputs: Integers | None
     seed: int
 
-    def learn(self, rows: Floats) -> Knowledge:
-        """From complete rows in time order."""
-        estimator = self.learner(rows, self.floors, np.random.default_rng(self.seed))
+    def learn(self, rows: Floats, rare: Flags) -> Knowledge:
+        """From complete rows in time order. A mixture would take rare ones for outliers, so they get their own."""
+        estimator = self.learner(rows, self.floors, rng := np.random.default_rng(self.seed))
+        if isinstance(estimator, Mixture) and rare.sum() > 2 * rows.shape[1] and not rare.all():
+            estimator = estimator.beside(fit_mixture(rows[rare], self.floors, rng, _RARE_SIZES))
         networks = None if self.network_inputs is None else fit_bank(rows, self.network_inputs, self.seed)
         later = np.arange(1, len(rows), 1 + len(rows) // _DYNAMICS_ROWS)
         now, before = estimator.estimate(rows[later]), estimator.estimate(rows[later - 1])

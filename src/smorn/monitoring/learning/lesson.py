@@ -18,6 +18,7 @@ from smorn.monitoring.learning.grouping import group
 from smorn.monitoring.learning.held_out import HeldOut, calibrate, hold_out, shared_tails
 from smorn.monitoring.learning.history import FEWEST_ROWS
 from smorn.monitoring.learning.knowledge import LEARNERS, QUICK, Learner, Recipe, completed
+from smorn.monitoring.learning.sampling import unlike_the_rest
 from smorn.monitoring.panel import Panel
 from smorn.monitoring.signals import Role, Signal
 from smorn.monitoring.watching.limits import FALSE_ALARMS
@@ -35,16 +36,18 @@ class _Material:
     floors: Floats
     filled: Floats
     usable: Flags
+    rare: Flags
 
     def hold_out(self, recipe: Recipe, staggered: bool = False) -> HeldOut:
-        return hold_out(recipe, self.signals, self.rows, self.filled, self.usable, staggered=staggered)
+        return hold_out(recipe, self.signals, self.rows, self.filled, self.usable, self.rare, staggered=staggered)
 
 
 class Lesson:
     def __init__(
-        self, signals: Sequence[Signal], values: Floats, missing: Flags, seed: int, progress: Progress
+        self, signals: Sequence[Signal], values: Floats, missing: Flags, special: Flags, seed: int, progress: Progress
     ) -> None:
-        """``values`` is changed: what is set aside becomes NaN."""
+        """``values`` is changed: what is set aside becomes NaN. ``special`` rows may be of rare or new states."""
+        self._special = special
         self.signals, self._values, self._seed, self._progress = list(signals), values, seed, progress
         self.set_aside: list[tuple[int, str, int, int]] = []
         """The signal, the reason, how many readings, and the first one's row."""
@@ -122,7 +125,7 @@ class Lesson:
         filled, usable = completed(rows, floors, self._seed)
         if usable.sum() < FEWEST_ROWS / 2:
             raise InputError(f"Only {usable.sum()} rows have readings of most signals at once, which is too few.")
-        return _Material(signals, rows, floors, filled, usable)
+        return _Material(signals, rows, floors, filled, usable, unlike_the_rest(filled, usable, self._special))
 
     def _recipe(self, material: _Material, learner: Learner, networks: bool) -> Recipe:
         judged = np.array([signal.role is not Role.CONTEXT for signal in material.signals])
@@ -158,7 +161,9 @@ class Lesson:
         recipe = self._recipe(material, LEARNERS[method], networks=method == "blend")
         held = material.hold_out(recipe)
         calibration = calibrate(held, material.signals, unscreened)
-        panel = Panel(members, owned, recipe.learn(material.filled[material.usable]), calibration)
+        panel = Panel(
+            members, owned, recipe.learn(material.filled[material.usable], material.rare[material.usable]), calibration
+        )
         return panel, [*_annotated(panel, material.signals, held, method, false_alarms)]
 
 

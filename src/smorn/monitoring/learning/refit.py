@@ -1,0 +1,142 @@
+"""Fitting a model again with a period that the user vouches for, and comparing the two."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from smorn.core.arrays import Integers
+from smorn.core.errors import InputError
+from smorn.core.frames import as_record
+from smorn.core.progress import Progress, quiet
+from smorn.core.record import Record
+from smorn.monitoring.learning.choices import Choices, Offset, Period, spelled
+from smorn.monitoring.learning.fit import fit_as_chosen
+from smorn.monitoring.learning.history import FEWEST_ROWS, usable_rows, within
+from smorn.monitoring.model import Model
+from smorn.monitoring.result import Result
+
+_MOST_COMPARED_VALUES = 2_000_000
+
+
+class Trial(NamedTuple):
+    """The same rows, checked by both models."""
+
+    old: Result
+    new: Result
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    model: Model
+    """The new one."""
+    old: Model
+    offsets: dict[str, float]
+    """By recalibrated signal, what was added to its earlier readings."""
+    added: Trial
+    earlier: Trial | None
+    """The end of the old history. None if a recalibration has made its readings out of date."""
+    later: Trial | None
+    """Rows after the added period, which neither model has seen. None if there are too few."""
+
+
+def refit(
+    model: Model,
+    data: Any,
+    add: Sequence[Period],
+    *,
+    recalibrated: Sequence[str] = (),
+    new_state: bool = False,
+    progress: Progress = quiet,
+) -> Refit:
+    """Fit again, with the model's own settings and history, and with more periods that are known to be healthy.
+
+    Args:
+        model: It is not changed.
+        data: The history that it learned from, the periods to add, and any later rows to compare the models on.
+        add: Pairs of times (or rows, if there are no times), each without its end.
+        recalibrated: Signals that read differently now. Their earlier readings are shifted to match.
+        new_state: A signal that is off in these periods is right, and so were its earlier readings.
+        progress: Told how far the work is.
+    """
+    record = as_record(data, model.columns if isinstance(data, np.ndarray) else None)
+    choices, periods = _choices(model, record), spelled(add)
+    vouched = usable_rows(record, within(record, periods), model.out_of_service)
+    if len(vouched) < FEWEST_ROWS:
+        raise InputError(f"{record.source} has {len(vouched)} rows in the period to add, and it takes {FEWEST_ROWS}.")
+    earlier = usable_rows(record, within(record, choices.periods + choices.added), model.out_of_service)
+    if len(earlier) < 0.9 * model.provenance.rows:
+        raise InputError(
+            f"The model learned from {model.provenance.rows:,} rows of {model.provenance.source}, and {record.source} "
+            f"has {len(earlier):,} of that time. Give the earlier history too."
+        )
+    progress("Checking the period with the old model", 0, 1)
+    sample, names = _last(record, vouched), [recalibrated] if isinstance(recalibrated, str) else list(recalibrated)
+    offsets = _offsets(model, sample, names)
+    if not new_state:
+        _check_for_offsets(model.check(sample), names)
+    first = str(vouched[0] if record.times is None else record.times[vouched[0]])
+    shifts = [*choices.offsets, *(Offset(name, first, size) for name, size in offsets.items())]
+    new = fit_as_chosen(
+        record, msgspec.structs.replace(choices, added=choices.added + periods, offsets=shifts), progress
+    )
+    new = msgspec.structs.replace(new, columns=model.columns)
+
+    def tried(rows: Integers) -> Trial:
+        return Trial(model.check(part := _last(record, rows)), new.check(part))
+
+    progress("Comparing the models", 0, 1)
+    moments: Any = np.arange(len(record)) if record.times is None else record.times
+    later = usable_rows(record, moments > moments[[vouched[-1], earlier[-1]]].max(), model.out_of_service)
+    history = None if shifts else tried(earlier)
+    return Refit(new, model, offsets, tried(vouched), history, tried(later) if len(later) >= FEWEST_ROWS / 2 else None)
+
+
+def _choices(model: Model, record: Record) -> Choices:
+    """The model's own, pinned to the columns and the period that it had."""
+    origin, choices = model.provenance, msgspec.convert(model.provenance.settings, Choices)
+    if (origin.period is None) != (record.times is None):
+        raise InputError("The model's history and these data must both have times, or both have none.")
+    if origin.period:
+        start, stop = origin.period[0], str(np.datetime64(origin.period[1]) + np.timedelta64(1, "s"))
+    else:
+        start, stop = "0", str(origin.rows)
+    periods = [[start if a == "None" else a, stop if b == "None" else b] for a, b in choices.periods or [["None"] * 2]]
+    ignore = [
+        *(name for name in choices.ignore if name in record.names),
+        *(n for n in record.names if n not in model.columns),
+    ]
+    model.check(record.take(slice(0)))  # for its signals and units
+    return msgspec.structs.replace(choices, periods=periods, ignore=sorted(set(ignore)))
+
+
+def _last(record: Record, rows: Integers) -> Record:
+    return record.take(rows[-max(_MOST_COMPARED_VALUES // len(record.names), 2000) :])
+
+
+def _offsets(model: Model, period: Record, names: list[str]) -> dict[str, float]:
+    """Each is the median distance from an estimate that none of the recalibrated signals has a say in."""
+    lookup = Record(model.names, model.names, np.empty((0, len(model.names))), source="the model")
+    columns, values = [lookup.column(name) for name in names], period.values.copy()
+    values[:, [period.column(name) for column in columns for name in model.signals[column].sources]] = np.nan
+    residuals = model.check(period).fresh - model.check(replace(period, values=values)).estimates
+    for name, column in zip(names, columns, strict=True):
+        if not model.signals[column].can_drift or np.isnan(residuals[:, column]).all():
+            raise InputError(f"The model cannot estimate {name} in that period. Leave it out of --recalibrated.")
+    return {name: float(np.nanmedian(residuals[:, column])) for name, column in zip(names, columns, strict=True)}
+
+
+def _check_for_offsets(result: Result, recalibrated: list[str]) -> None:
+    for event in result.events:
+        name, size = event.signal or "", f"{event.size or 0:+.3g} {event.unit}".strip()
+        if (
+            event.kind == "drift"
+            and name not in recalibrated
+            and result.faulty[:, result.names.index(name)].mean() > 0.5
+        ):
+            raise InputError(
+                f"{name} is off by {size} in the period to add. If it was recalibrated or replaced, give "
+                f"--recalibrated {name}. If the plant is in a new state, and may return to the old, give --new-state."
+            )
