@@ -1,7 +1,7 @@
 """Time, memory, false alarms and naming as a simulated plant widens: python benchmarks/wide_plants.py [SIGNALS ...]
 
-Each width runs in a process of its own. It learns from 10,000 rows and checks 20,000 healthy ones. Then 20 signals, one at
-a time, get a bias of a quarter of their standard deviation for 300 rows.
+Each width runs in a process of its own. It learns from 10,000 rows and checks 20,000 healthy ones. Then 20 signals,
+one at a time, get a bias of a quarter of their standard deviation for 300 rows.
 """
 
 import resource

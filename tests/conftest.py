@@ -1,5 +1,7 @@
 import os
 import shutil
+import socket
+import time
 
 import numpy as np
 import pandas as pd
@@ -111,3 +113,21 @@ def model():
 @pytest.fixture
 def later():
     return make_plant(1500, 1)
+
+
+@pytest.fixture(scope="session")
+def until():
+    def until(condition, seconds=30):
+        deadline = time.monotonic() + seconds
+        while not (outcome := condition()):
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.05)
+        return outcome
+
+    return until
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from smorn.benchmark.settings import Settings as Settings
     from smorn.benchmark.tasks import run_benchmark as run_benchmark
     from smorn.core.record import Record as Record
+    from smorn.core.scratch import on_disk as on_disk
     from smorn.estimators.network import Network as Network
     from smorn.estimators.training.train import train_network as train_network
     from smorn.files.model_file import load as load
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from smorn.monitoring.evaluation import evaluate as evaluate
     from smorn.monitoring.events import Event as Event
     from smorn.monitoring.learning.fit import fit as fit
+    from smorn.monitoring.learning.refit import refit as refit
     from smorn.monitoring.model import Model as Model
     from smorn.monitoring.monitor import Monitor as Monitor
     from smorn.monitoring.result import Result as Result
@@ -50,6 +52,8 @@ _HOMES = {
     "fit": "monitoring.learning.fit",
     "inspect": "reports.inspection",
     "load": "files.model_file",
+    "on_disk": "core.scratch",
+    "refit": "monitoring.learning.refit",
     "read": "files.tables.read",
     "read_limits": "files.settings",
     "read_patterns": "files.patterns",

@@ -1,10 +1,8 @@
 import os
 import re
-import socket
 import subprocess
 import sys
 import threading
-import time
 from contextlib import ExitStack, closing
 
 import httpx
@@ -129,21 +127,3 @@ def launch():
             raise AssertionError(printed)
 
         yield launch
-
-
-@pytest.fixture(scope="session")
-def until():
-    def until(condition, seconds=30):
-        deadline = time.monotonic() + seconds
-        while not (outcome := condition()):
-            assert time.monotonic() < deadline, "it never happened"
-            time.sleep(0.05)
-        return outcome
-
-    return until
-
-
-@pytest.fixture
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]

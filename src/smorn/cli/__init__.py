@@ -8,11 +8,14 @@ from cyclopts import App, CycloptsError, Parameter
 from smorn.cli.benchmark import benchmark, verify
 from smorn.cli.calibration import calibration
 from smorn.cli.demo import demo, selftest
+from smorn.cli.fleet import fleet
 from smorn.cli.inspect import inspect
 from smorn.cli.monitoring import check, evaluate, fit
+from smorn.cli.refit import refit
 from smorn.cli.serve import serve
 from smorn.cli.simulate import simulate
 from smorn.core.errors import SmornError
+from smorn.core.scratch import on_disk
 from smorn.core.version import VERSION
 
 app = App(
@@ -29,6 +32,8 @@ _COMMANDS: tuple[Callable[..., int | None], ...] = (
     fit,
     check,
     serve,
+    fleet,
+    refit,
     evaluate,
     calibration,
     selftest,
@@ -43,7 +48,8 @@ for order, command in enumerate(_COMMANDS):
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 if the job ran, 1 if a check failed, and 2 for unusable input."""
     try:
-        return app(arguments, exit_on_error=False) or 0
+        with on_disk():
+            return app(arguments, exit_on_error=False) or 0
     except CycloptsError:  # Cyclopts has printed it
         return 2
     except SmornError as error:

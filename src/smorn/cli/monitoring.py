@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from smorn.cli.options import AS_IT_IS, FalseAlarms, OutOfService, Reading, Smallest, Test, monitor_options, split
-from smorn.core.errors import InputError
 
 if TYPE_CHECKING:
     from smorn.core.record import Record
@@ -43,11 +42,12 @@ def fit(
     """
     from smorn.cli.terminal import progress_display, say, show
     from smorn.files.model_file import check_destination, save
+    from smorn.monitoring.learning.choices import parse_period
     from smorn.monitoring.learning.fit import fit
     from smorn.reports.monitoring.tables import MODEL_KEY, model_notes, model_table
 
     check_destination(out)
-    periods = [_period(text) for text in period or ()]
+    periods = [parse_period(text) for text in period or ()]
     with progress_display() as progress:
         progress("Reading the data", 0, 1)
         record = reading.read(data)
@@ -82,6 +82,7 @@ def check(
     smallest: Smallest = None,
     test: Test = "windows",
     out_of_service: OutOfService = None,
+    no_estimates: Annotated[bool, Parameter(show_default=False)] = False,
     fail_on_alarm: Annotated[bool, Parameter(show_default=False)] = False,
     reading: Reading = AS_IT_IS,
 ) -> int:
@@ -91,6 +92,7 @@ def check(
         model: What smorn fit wrote.
         data: Later data with the same signals.
         out: The folder to write.
+        no_estimates: Leave out estimates.csv, which takes about 60 bytes for each reading.
         fail_on_alarm: Exit 1 if there is a sensor fault or a process anomaly.
     """
     from smorn.cli.terminal import progress_display, say, say_findings, say_kept
@@ -106,7 +108,7 @@ def check(
         record = reading.read(data, loaded)
         result = monitor.update(record, progress)
         progress("Writing the findings", 0, 1)
-        kept = write_folder(out, check_files(loaded, record, result, settings))
+        kept = write_folder(out, check_files(loaded, record, result, settings, not no_estimates))
     _introduce(loaded, record, f"Checked {len(record):,} rows")
     say_findings(loaded, result)
     say_kept(kept)
@@ -156,13 +158,6 @@ def evaluate(
     if out:
         say_kept(write_folder(out, evaluation_files(loaded, record, found)))
         say(f"Wrote {out}. Start with {out / 'report.html'}.", "bold")
-
-
-def _period(text: str) -> tuple[str | None, str | None]:
-    start, separator, stop = text.partition("..")
-    if not separator:
-        raise InputError(f"Write the period {text!r} as START..END, such as 2026-01-01..2026-03-01.")
-    return start.strip() or None, stop.strip() or None
 
 
 def _introduce(model: "Model", record: "Record", what: str) -> None:

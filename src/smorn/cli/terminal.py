@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from smorn.monitoring.model import Model
     from smorn.monitoring.result import Result
 
-_MOST_FINDINGS = 15
-
 
 def say(text: str, style: str = "") -> None:
     """Print text as it is: a signal's name is never markup or a control code."""
@@ -37,15 +35,18 @@ def say_kept(paths: Sequence[Path]) -> None:
         say(f"An earlier file had been edited, and is kept as {path}.", "yellow")
 
 
-def say_findings(model: "Model", result: "Result") -> None:
-    from smorn.reports.monitoring.sentences import by_importance, sentence, verdict
-
-    tone, text = verdict(model, result)
+def say_verdict(tone: str, text: str) -> None:
     say(text, {"good": "bold green", "watch": "bold yellow", "bad": "bold red"}[tone])
-    for event in by_importance(result.events)[:_MOST_FINDINGS]:
+
+
+def say_findings(model: "Model", result: "Result") -> None:
+    from smorn.reports.monitoring.sentences import by_importance, foremost, sentence, verdict
+
+    say_verdict(*verdict(model, result))
+    for event in (listed := foremost(by_importance(result.events))):
         say(f"- {sentence(event)}", "" if event.is_alarm else "dim")
-    if len(result.events) > _MOST_FINDINGS:
-        say(f"events.csv has {len(result.events) - _MOST_FINDINGS:,} more.")
+    if len(result.events) > len(listed):
+        say(f"events.csv has {len(result.events) - len(listed):,} more.")
 
 
 def show(content: Table) -> None:

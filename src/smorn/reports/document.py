@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import floor, isfinite, log10
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Table:
     """How many leading columns are aligned left. The rest hold numbers."""
 
 
+Tone = Literal["good", "watch", "bad"]
 Block = Heading | Table | str
 
 

@@ -1,6 +1,7 @@
 """CSV files that a spreadsheet may open."""
 
 import io
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -16,3 +17,7 @@ def to_csv(table: pl.DataFrame, simulated: bool, *, header: bool = True) -> byte
     file = io.BytesIO()
     table.write_csv(file, include_header=header, datetime_format="%FT%T%.f")
     return file.getvalue()
+
+
+def rows_to_csv(rows: Sequence[dict[str, object]], header: Sequence[str], simulated: bool) -> bytes:
+    return to_csv(pl.DataFrame(rows, header, infer_schema_length=None), simulated)

@@ -19,7 +19,7 @@ from smorn.monitoring.result import Result
 from smorn.reports.monitoring.pages import check_page, evaluation_page
 from smorn.reports.monitoring.sentences import by_importance, sentence, verdict
 from smorn.reports.monitoring.tables import model_notes
-from smorn.reports.spreadsheet import to_csv
+from smorn.reports.spreadsheet import rows_to_csv, to_csv
 
 CHECK_FILES = ("report.html", "events.csv", "estimates.csv", "summary.json")
 _VALUES_AT_ONCE = 250_000
@@ -30,15 +30,15 @@ _EVENT_FIELDS = (
 
 
 def check_files(
-    model: Model, record: Record, result: Result, settings: dict[str, Any]
+    model: Model, record: Record, result: Result, settings: dict[str, Any], estimates: bool = True
 ) -> Iterator[tuple[str, Content]]:
     yield "report.html", check_page(model, record, result, settings)
     simulated = model.provenance.simulated or record.simulated
-    events = pl.DataFrame([event_fields(event) for event in result.events], _EVENT_FIELDS, infer_schema_length=None)
-    yield "events.csv", to_csv(events, simulated)
+    yield "events.csv", rows_to_csv([event_fields(event) for event in result.events], _EVENT_FIELDS, simulated)
     rows, step = range(len(result.alarm)), 1 + _VALUES_AT_ONCE // len(result.names)
     tables = (_estimates(result, rows[first : first + step]) for first in rows[::step])
-    yield "estimates.csv", (to_csv(table, simulated, header=not number) for number, table in enumerate(tables))
+    if estimates:
+        yield "estimates.csv", (to_csv(table, simulated, header=not number) for number, table in enumerate(tables))
     yield "summary.json", msgspec.json.format(msgspec.json.encode(_summary(model, record, result, simulated))) + b"\n"
 
 

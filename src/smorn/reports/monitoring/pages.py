@@ -19,7 +19,7 @@ from smorn.reports.inspection import inspect, overview
 from smorn.reports.monitoring import sentences, tables
 from smorn.reports.monitoring.charts import Axis, signal_chart
 
-_MOST_FINDINGS, _MOST_CHARTS = 15, 48
+_MOST_CHARTS = 48
 _POINTS_IN_ALL, _MOST_POINTS = 50_000, 8000
 _KINDS = ("outage", "missing", "unfamiliar", "process", "noisy", "drift", "frozen", "spike")  # the last on top
 
@@ -44,7 +44,7 @@ def evaluation_page(model: Model, record: Record, evaluation: Evaluation) -> byt
 
 def _page(model: Model, record: Record, result: Result, settings: Mapping[str, Any], **context: object) -> bytes:
     events, axis, inspection = sentences.by_importance(result.events), Axis(result), inspect(record)
-    listed = sentences.foremost(events, _MOST_FINDINGS)
+    listed = sentences.foremost(events)
     by_signal: dict[str | None, list[Event]] = defaultdict(list)
     for event in events:
         by_signal[event.signal].append(event)
@@ -127,8 +127,14 @@ def provenance(record: Record, model: Model | None, settings: Mapping[str, Any])
     def spelled(options: Mapping[str, Any]) -> str:
         return "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in options.items() if value or value == 0)
 
-    digest = hashlib.sha256(np.ascontiguousarray(record.values.T).data).hexdigest()
-    facts = {"Data": record.source, "SHA-256 of its values": digest, "Settings": spelled(settings) or "the defaults"}
+    digest = hashlib.sha256()
+    for column in record.values.T:
+        digest.update(np.ascontiguousarray(column).data)
+    facts = {
+        "Data": record.source,
+        "SHA-256 of its values": digest.hexdigest(),
+        "Settings": spelled(settings) or "the defaults",
+    }
     if model:
         origin = model.provenance
         period = f", {origin.period[0]} to {origin.period[1]}" if origin.period else ""

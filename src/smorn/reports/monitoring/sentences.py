@@ -8,9 +8,10 @@ from smorn.monitoring.events import Event, Moment
 from smorn.monitoring.model import Model
 from smorn.monitoring.result import Result
 from smorn.monitoring.signals import Role
-from smorn.reports.document import amount, counted, listed, number
+from smorn.reports.document import Tone, amount, counted, listed, number
 
 _ORDER = ("process", "frozen", "drift", "noisy", "spike", "stale", "unfamiliar", "missing")
+_MOST_FINDINGS = 15
 _ADVICE = {
     "drift": "Check its calibration.",
     "slight": "That is barely more than can be told from normal.",
@@ -40,9 +41,9 @@ def by_importance(events: Iterable[Event]) -> list[Event]:
     return sorted(events, key=rank)
 
 
-def foremost(events: Sequence[Event], most: int) -> Sequence[Event]:
+def foremost(events: Sequence[Event]) -> Sequence[Event]:
     """The first of these ranked events, with every open alarm however many there are."""
-    return events[: max(most, sum(event.is_alarm and event.end is None for event in events))]
+    return events[: max(_MOST_FINDINGS, sum(event.is_alarm and event.end is None for event in events))]
 
 
 def sentence(event: Event) -> str:
@@ -106,8 +107,7 @@ def advice(model: Model, result: Result, event: Event) -> str:
     return _ADVICE.get(standing(model, result, event), "")
 
 
-def verdict(model: Model, result: Result) -> tuple[str, str]:
-    """Its tone (good, watch or bad), and the verdict."""
+def verdict(model: Model, result: Result) -> tuple[Tone, str]:
     if not result.in_service.any():
         return "watch", "The plant was out of service throughout, so nothing was judged."
     standings = [(event, standing(model, result, event)) for event in by_importance(result.events)]
@@ -120,7 +120,7 @@ def verdict(model: Model, result: Result) -> tuple[str, str]:
     if names["moved"]:
         parts.append(f"Find out why {listed(names['moved'])} moved.")
     past = sum(event.is_alarm and not stands for event, stands in standings)
-    tone = "bad" if parts else "watch" if past or any(names.values()) else "good"
+    tone: Tone = "bad" if parts else "watch" if past or any(names.values()) else "good"
     if names["slight"]:
         parts.append(f"Keep an eye on {listed(names['slight'])}.")
     parts = parts or ["No sensor needs attention now." if past else "No sensor fault and no process anomaly."]

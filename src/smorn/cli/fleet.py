@@ -1,0 +1,56 @@
+"""``smorn fleet``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from smorn.core.cores import cores
+from smorn.core.errors import InputError
+
+
+def fleet(
+    file: Path,
+    /,
+    *,
+    out: Path = Path("fleet"),
+    workers: int | None = None,
+    scheduler: str | None = None,
+    fail_on_alarm: Annotated[bool, Parameter(show_default=False)] = False,
+) -> int:
+    """Fit and check many assets, and rank them by their need of attention. A rerun skips what is unchanged.
+
+    Args:
+        file: A TOML file that names each asset's history and data.
+        out: The folder to write.
+        workers: How many assets to work on at once on this machine. By default, one per core.
+        scheduler: The address of a Dask scheduler, whose workers see these files under the same paths.
+        fail_on_alarm: Exit 1 if any asset has a sensor fault or a process anomaly.
+    """
+    from smorn.cli.terminal import say, say_kept, say_verdict, show
+    from smorn.core.version import code_digest
+    from smorn.files.output import check_folder, write_folder
+    from smorn.fleet.assets import folder_names, read_fleet
+    from smorn.fleet.cluster import on_cluster
+    from smorn.fleet.job import Job
+    from smorn.fleet.local import on_cores
+    from smorn.reports import fleet as report
+
+    if workers is not None and workers < 1:
+        raise InputError(f"It takes 1 or more --workers, not {workers}.")
+    assets, standings = read_fleet(file), {}
+    folders, base = folder_names(list(assets)), file.absolute().parent
+    check_folder(out, report.FILES)
+    jobs = [Job(name, fields, base, out.absolute() / folders[name], code_digest()) for name, fields in assets.items()]
+    for outcome in on_cluster(jobs, scheduler) if scheduler else on_cores(jobs, workers or cores()):
+        standings[outcome.name] = outcome.standing
+        say(f"{len(standings)} of {len(jobs)}: {outcome.name}: {outcome.work}.", "dim")
+    standings, reports = report.ranked(standings), {name: f"{folder}/report.html" for name, folder in folders.items()}
+    kept = write_folder(out, report.files(standings, reports, file.name))
+    show(report.table(standings))
+    say_verdict(*report.verdict(standings))
+    say_kept(kept)
+    say(f"Wrote {out}. Start with {out / report.FILES[0]}.", "bold")
+    if any(each.tone == "failed" for each in standings.values()):
+        return 2
+    return int(fail_on_alarm and any(each.alarm_share for each in standings.values()))

@@ -1,0 +1,1 @@
+"""Many assets, fitted and checked with one command."""
