@@ -1,6 +1,7 @@
 """Simulated plants of any size, which nothing in smorn was tuned to."""
 
 import numpy as np
+import polars as pl
 from scipy.signal import lfilter
 
 import smorn
@@ -27,3 +28,7 @@ def plant(rows: int, signals: int, seed: int = 0, start: str = "2015-01-01") -> 
     times = np.datetime64(start, "ms") + np.arange(rows) * np.timedelta64(1, "m")
     names = tuple(f"s{column:04}" for column in range(signals))
     return smorn.Record(names, ("",) * signals, values, times, "a simulated plant", simulated=True)
+
+
+def as_table(record: smorn.Record) -> pl.DataFrame:
+    return pl.DataFrame({"time": record.times, **dict(zip(record.names, record.values.T, strict=True))})

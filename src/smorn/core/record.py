@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from smorn.core.arrays import Flags, Floats
 from smorn.core.errors import InputError
+from smorn.core.scratch import rows_of
 
 Times = NDArray[np.datetime64[Any]]
 
@@ -43,8 +44,8 @@ class Record:
 
     def take(self, rows: Any) -> "Record":
         """The record of some rows: a slice, indices or flags."""
-        times, held = (None if each is None else each[rows] for each in (self.times, self.held))
-        return replace(self, values=self.values[rows], times=times, held=held)
+        times, held = (None if each is None else rows_of(each, rows) for each in (self.times, self.held))
+        return replace(self, values=rows_of(self.values, rows), times=times, held=held)
 
     def column(self, name: str) -> int:
         """The column of the signal with this name."""

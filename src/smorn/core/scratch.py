@@ -7,10 +7,9 @@ import mmap
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from math import prod
 from typing import IO, TYPE_CHECKING, Any
 from weakref import WeakSet
 
@@ -31,7 +30,7 @@ def on_disk() -> Iterator[None]:
     maps, stop = WeakSet[mmap.mmap](), threading.Event()
 
     def keep_releasing() -> None:
-        while not stop.wait(_RELEASE_EVERY_S) and hasattr(mmap, "MADV_DONTNEED"):
+        while not stop.wait(_RELEASE_EVERY_S):
             _release(maps)
 
     threading.Thread(target=keep_releasing, daemon=True).start()
@@ -43,10 +42,10 @@ def on_disk() -> Iterator[None]:
         stop.set()
 
 
-def _release(maps: WeakSet[mmap.mmap]) -> None:
+def _release(maps: Iterable[mmap.mmap]) -> None:
     """Pages that were used stay with the system's cache, which gives them up when memory is short."""
     with _lock:
-        for each in maps:
+        for each in maps if hasattr(mmap, "MADV_DONTNEED") else ():
             each.madvise(mmap.MADV_DONTNEED)
 
 
@@ -58,7 +57,7 @@ def table(rows: int, columns: int, dtype: Any = float) -> "NDArray[Any]":
     """Of zeros, with each column in one piece."""
     import numpy as np  # not before, since --help comes this way
 
-    size, maps = prod([rows, columns, np.dtype(dtype).itemsize]), _maps.get()
+    size, maps = rows * columns * np.dtype(dtype).itemsize, _maps.get()
     if maps is None or rows * columns * 8 < LARGE_BYTES:
         return np.zeros((rows, columns), dtype, order="F")
     with reported(), temporary_file() as file:
@@ -68,6 +67,17 @@ def table(rows: int, columns: int, dtype: Any = float) -> "NDArray[Any]":
     with _lock:
         maps.add(mapped)
     return np.ndarray((rows, columns), dtype, mapped, order="F")
+
+
+def rows_of(whole: "NDArray[Any]", rows: Any) -> "NDArray[Any]":
+    """``whole[rows]``. Scattered rows of a table on the disk would bring all of it into memory at once."""
+    if isinstance(rows, slice) or not isinstance(whole.base, mmap.mmap):
+        return whole[rows]
+    taken = table(len(whole[:, 0][rows]), whole.shape[1], whole.dtype)
+    for target, column in zip(taken.T, whole.T, strict=True):
+        target[:] = column[rows]
+        _release([whole.base])
+    return taken
 
 
 def temporary_file() -> IO[bytes]:

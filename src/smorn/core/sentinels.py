@@ -9,6 +9,10 @@ SENTINELS = np.concatenate([-SENTINELS, SENTINELS, [-273.15, -273.2, -459.67]])
 """What loggers write for no reading, and absolute zero. Each counts only far outside a signal's range."""
 
 
+def sentinels_within(low: float, high: float) -> Floats:
+    return SENTINELS[(high > SENTINELS - 1) & (low < SENTINELS + 1)]
+
+
 def find_sentinels(values: Floats) -> tuple[Flags, Floats]:
     """Which of one signal's values are sentinels, and how many spans each value lies beyond the bulk of the rest.
 
@@ -16,7 +20,7 @@ def find_sentinels(values: Floats) -> tuple[Flags, Floats]:
     """
     coded, present = np.zeros(len(values), bool), ~np.isnan(values)
     lowest, highest = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-    for sentinel in SENTINELS[(highest > SENTINELS - 1) & (lowest < SENTINELS + 1)]:
+    for sentinel in sentinels_within(lowest, highest):
         coded |= np.abs(values - sentinel) < 1e-3
     if not len(rest := values[~coded & present]):
         return coded & (lowest < 0), np.zeros(len(values))

@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from smorn.core.arrays import Floats
 from smorn.estimators.estimate import Estimate
-from smorn.estimators.linear import principal_components
 from smorn.estimators.network import Network
 from smorn.estimators.training.train import train_network
 
 _EXPLAINED = 0.95  # the share of the variance that the principal components and the bottleneck keep
-_FILLING_ROUNDS = 40
+_FILLING_ROUNDS, _IN_CACHE = 40, 64
 
 
 class _Classical(Struct, frozen=True, eq=False):
@@ -40,7 +39,8 @@ class Pca(_Classical, frozen=True, eq=False, tag="pca"):
     projection: Floats
 
     def reconstruct(self, rows: Floats) -> Floats:
-        return _filled(lambda full: (full - self.mean) @ self.projection + self.mean, rows)
+        offset = self.mean - self.mean @ self.projection
+        return _filled(lambda full: np.add(projected := full @ self.projection, offset, out=projected), rows)
 
 
 class Autoassociative(_Classical, frozen=True, eq=False, tag="autoassociative"):
@@ -59,9 +59,18 @@ class Aakr(_Classical, frozen=True, eq=False, tag="aakr"):
     width: float
 
     def reconstruct(self, rows: Floats) -> Floats:
-        distances = _distances(rows, self.memory)
-        weights = np.exp(np.maximum((distances.min(axis=1, keepdims=True) - distances) / (2 * self.width**2), -60))
-        return weights @ self.memory / weights.sum(axis=1, keepdims=True)
+        """Each exponent is one product, less the row's own squares, which cancel in the mean."""
+        present, ones = ~np.isnan(rows), np.ones(len(self.memory))
+        left = np.hstack([np.where(present, rows, 0), present]) / np.maximum(present.sum(axis=1, keepdims=True), 1)
+        right = np.vstack([self.memory.T, -(self.memory.T**2) / 2]) / self.width**2
+        summed, sums = np.column_stack([self.memory, ones]), np.empty((len(rows), rows.shape[1] + 1))
+        for first in range(0, len(rows), _IN_CACHE):
+            exponents = left[first : first + _IN_CACHE] @ right
+            weights = np.empty(exponents.shape, np.float32)  # whose exponential is several times as fast
+            np.subtract(exponents, exponents.max(axis=1, keepdims=True), out=exponents)
+            np.maximum(exponents, -60, out=weights, casting="same_kind")
+            sums[first : first + _IN_CACHE] = np.exp(weights, out=exponents, dtype=np.float32) @ summed
+        return sums[:, :-1] / sums[:, -1:]
 
 
 class Mset(_Classical, frozen=True, eq=False, tag="mset"):
@@ -76,13 +85,15 @@ class Mset(_Classical, frozen=True, eq=False, tag="mset"):
 
 
 def fit_pca(rows: Floats, floors: Floats, rng: np.random.Generator) -> Pca:
-    linear = principal_components(rows, _rank(rows))
-    return Pca(floors, linear.x_mean, linear.matrix).measured_on(rows, floors)
+    mean, axes = _leading_axes(rows)
+    return Pca(floors, mean, axes @ axes.T).measured_on(rows, floors)
 
 
 def fit_autoassociative(rows: Floats, floors: Floats, rng: np.random.Generator) -> Autoassociative:
     sample, seed = rows[:: 1 + len(rows) // 4000], int(rng.integers(2**31))
-    net = train_network(sample, sample, min(_rank(rows), 12), "linear", seed, starts=1, tolerance=0.01)
+    net = train_network(
+        sample, sample, min(_leading_axes(rows)[1].shape[1], 12), "linear", seed, starts=1, tolerance=0.01
+    )
     weights = net.input_weights, net.hidden_biases, net.output_weights, net.output_biases
     return Autoassociative(floors, weights).measured_on(rows, floors)
 
@@ -97,9 +108,13 @@ def fit_mset(rows: Floats, floors: Floats, rng: np.random.Generator) -> Mset:
     return Mset(floors, memory, coefficients, width).measured_on(rows, floors)
 
 
-def _rank(rows: Floats) -> int:
-    explained = np.cumsum(np.linalg.eigvalsh(np.cov(rows.T))[::-1])
-    return min(int(np.searchsorted(explained, _EXPLAINED * explained[-1])) + 1, max(1, 3 * rows.shape[1] // 4))
+def _leading_axes(rows: Floats) -> tuple[Floats, Floats]:
+    """The mean, and signals x principal components."""
+    mean = np.ones(len(rows)) @ rows / len(rows)
+    variances, axes = np.linalg.eigh(rows.T @ rows / len(rows) - np.outer(mean, mean))
+    explained = np.cumsum(variances[::-1])
+    rank = min(int(np.searchsorted(explained, _EXPLAINED * explained[-1])) + 1, max(1, 3 * rows.shape[1] // 4))
+    return mean, axes[:, -rank:]
 
 
 def _memory(rows: Floats, most: int) -> Floats:
@@ -121,9 +136,10 @@ def _similarity(rows: Floats, memory: Floats, width: float) -> Floats:
 
 def _filled(reconstruct: Callable[[Floats], Floats], rows: Floats) -> Floats:
     """Feed the estimates of left-out readings back in, until they agree with themselves."""
-    missing = np.isnan(rows)
-    estimates = reconstruct(np.nan_to_num(rows))
-    if len(gaps := np.flatnonzero(missing.any(axis=1))):
-        for _ in range(_FILLING_ROUNDS):
-            estimates[gaps] = reconstruct(np.where(missing[gaps], estimates[gaps], rows[gaps]))
+    if not np.isnan(rows.ravel() @ rows.ravel()):
+        return reconstruct(rows)
+    missing, estimates = np.isnan(rows), reconstruct(np.nan_to_num(rows))
+    gaps = np.flatnonzero(missing.any(axis=1))
+    for _ in range(_FILLING_ROUNDS):
+        estimates[gaps] = reconstruct(np.where(missing[gaps], estimates[gaps], rows[gaps]))
     return estimates

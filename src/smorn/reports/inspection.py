@@ -1,6 +1,6 @@
 """What was understood of an export, and what looks wrong in it, before any model is fitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,11 @@ import numpy as np
 from smorn.benchmark.likeness import compare
 from smorn.benchmark.signals import Channels
 from smorn.core.alignment import duration
-from smorn.core.arrays import Floats
+from smorn.core.arrays import Flags, Floats
 from smorn.core.frames import as_record
 from smorn.core.record import Record
 from smorn.core.runs import runs
-from smorn.monitoring.learning import screening
+from smorn.monitoring import plausibility
 from smorn.reports.document import Table, counted, listed, number, percent
 from smorn.reports.monitoring.sentences import moment
 
@@ -95,32 +95,32 @@ def overview(record: Record) -> list[str]:
 
 def inspect(data: Any) -> Inspection:
     """Describe a record or a frame: per signal, what is missing, frozen, out of range or redundant."""
-    record = as_record(data)
-    cleaned, facts = (
-        np.empty((min(len(record), _MOST_ROWS, _MOST_VALUES // len(record.names)), len(record.names)), order="F"),
-        [],
-    )
-    for column, name in enumerate(record.names):
-        values = np.array(record.values[:, column])
-        stale = np.zeros(len(values), bool) if record.held is None else record.held[:, column]
-        missing = int(np.isnan(values).sum())
-        values[stale] = np.nan
-        wild = frozen = np.zeros(len(values), bool)
-        codes = _suspect_codes(values)
-        if name not in record.states:
-            values[wild := screening.sentinels(values)] = np.nan
-        extent = (
-            (float(np.nanmin(values)), float(np.nanmax(values))) if not np.isnan(values).all() else (np.nan, np.nan)
-        )
-        if name not in record.states and extent[0] < extent[1]:
-            values[frozen := screening.repeats(values).frozen] = np.nan
-        facts.append(((*extent, missing, int(stale.sum()), int(frozen.sum()), int(wild.sum())), codes))
-        cleaned[:, column] = values[: len(cleaned)]
+    record, facts = as_record(data), []
+    rows = min(len(record), _MOST_ROWS, _MOST_VALUES // len(record.names))
+    cleaned = np.empty((rows, len(record.names)), order="F")
+    for column in range(len(record.names)):
+        facts.append(_facts(record, column, values := np.array(record.values[:, column])))
+        cleaned[:, column] = values[:rows]
     twins = _twins(Record(record.names, record.units, cleaned))
-    found = zip(record.names, record.units, facts, twins, strict=True)
     return Inspection(
-        record, tuple(SignalFacts(name, unit, *own, alike, codes) for name, unit, (own, codes), alike in found)
+        record, tuple(replace(own, redundant_with=alike) for own, alike in zip(facts, twins, strict=True))
     )
+
+
+def _facts(record: Record, column: int, values: Floats) -> SignalFacts:
+    """``values`` is left with only the sound readings."""
+
+    def taken_out(rows: Flags) -> int:
+        values[rows] = np.nan
+        return int(np.count_nonzero(rows))
+
+    name, missing = record.names[column], int(np.count_nonzero(np.isnan(values)))
+    held = 0 if record.held is None else taken_out(record.held[:, column])
+    codes, is_state = _suspect_codes(values), name in record.states
+    wild = 0 if is_state else taken_out(plausibility.sentinels(values))
+    low, high = (float(each.reduce(values, initial=np.nan)) for each in (np.fmin, np.fmax))
+    frozen = taken_out(plausibility.repeats(values).frozen) if low < high and not is_state else 0
+    return SignalFacts(name, record.units[column], low, high, missing, held, frozen, wild, (), codes)
 
 
 def _twins(record: Record) -> list[tuple[str, ...]]:
@@ -141,10 +141,9 @@ def _twins(record: Record) -> list[tuple[str, ...]]:
 
 def _suspect_codes(values: Floats) -> tuple[range, ...]:
     """Whole numbers in the codes' range, where a signal that is otherwise not whole jumps to them or stays at one."""
-    whole = values == np.round(values)
-    coded = whole & (values >= _PI_CODES[0]) & (values <= _PI_CODES[1])
-    others = values[~coded & ~np.isnan(values)]
-    if not coded.any() or len(others) < 5:
+    coded = (values >= _PI_CODES[0]) & (values <= _PI_CODES[1])
+    coded[coded] = values[coded] % 1 == 0
+    if not coded.any() or len(others := values[~coded & ~np.isnan(values)]) < 5:
         return ()
     rounded, usual_step = np.mean(others == np.round(others)), np.quantile(np.abs(np.diff(others)), 0.95)
     suspects = []

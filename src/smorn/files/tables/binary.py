@@ -79,7 +79,10 @@ def _parquet(path: Path) -> Iterator[pl.LazyFrame]:
 
 def read_parquet(path: Path, first: int = 0, rows: int | None = None) -> Sheet:
     with _parquet(path) as whole:
-        table = whole.slice(first, rows).collect()
+        count = len(whole.collect_schema())
+        width = max(count // 8 if rows else count, 1)  # a piece of all columns at once takes much more memory
+        groups = [whole.select(pl.nth(range(i, min(i + width, count)))) for i in range(0, count, width)]
+        table = pl.DataFrame([column for group in groups for column in group.slice(first, rows).collect()])
     table = table.select(column for column in table if not column.dtype.is_nested() and column.dtype != pl.Binary)
     if not table.height or not table.width:
         raise InputError(f"{path} holds no rows of readings.")

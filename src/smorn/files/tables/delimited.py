@@ -18,7 +18,7 @@ from smorn.files.tables.numbers import decimal_mark
 from smorn.files.tables.sheet import BLANKS, HEAD_ROWS, LINE, Header, Sheet, find_header, is_value
 from smorn.files.text import decode, read_text
 
-MOST_COLUMNS, MOST_BYTES, TYPED_FROM_BYTES = 20_000, 8_000_000_000, 4_000_000
+MOST_COLUMNS, MOST_BYTES, TYPED_FROM_BYTES = 20_000, 8_000_000_000, 1_500_000
 Schema = dict[str, float]
 _SEPARATORS = "\t;,| "
 HEAD_CHARACTERS = 4_000_000
@@ -29,9 +29,11 @@ def read_delimited_file(path: Path, dialect: Dialect) -> Sheet:
 
 
 def read_delimited(text: str, source: str) -> Sheet:
-    separator = max(_SEPARATORS, key=lambda each: _fitness(_rows(text[:HEAD_CHARACTERS], each)[0]))
+    head = "\n".join(text[:HEAD_CHARACTERS].split("\n", 2 * HEAD_ROWS)[: 2 * HEAD_ROWS])
+    present = [each for each in _SEPARATORS if each in head or each == _SEPARATORS[0]]
+    separator = max(present, key=lambda each: _fitness(_rows(head, each)[0]))
     text = _evenly_spaced(text) if separator == " " else text
-    rows, ends = _rows(text[:HEAD_CHARACTERS], separator)
+    rows, ends = _rows(_evenly_spaced(head) if separator == " " else head, separator)
     header = find_header(rows, source)
     if len(header.names) > MOST_COLUMNS:
         raise InputError(f"{source} has {len(header.names):,} columns, and the limit is {MOST_COLUMNS:,}.")
@@ -49,7 +51,7 @@ def _read_typed(path: Path, dialect: Dialect) -> Sheet | None:
             file.seek(-1, io.SEEK_END)
             ending = file.read()
             file.seek(0)
-            start = file.read(HEAD_CHARACTERS // 4)
+            start = file.read(HEAD_CHARACTERS // 16) + b"".join(islice(file, HEAD_ROWS))
         head = read_delimited(decode(start[: start.rfind(b"\n") + 1], path), path.name)
         if ending != b"\n" or head.separator == " " or b"\0" in start or head.cells.is_empty():
             return None

@@ -1,14 +1,17 @@
 """Numbers as people write them."""
 
 import math
+import re
 from collections.abc import Sequence
+from itertools import chain
 
 import polars as pl
 
 from smorn.core.errors import InputError
 from smorn.files.tables.sheet import BLANKS, Sheet
 
-_SAMPLE_ROWS = 2000
+_FIRST_ROWS, _SAMPLE_ROWS = 20, 2000
+_PLAINLY_POINT = re.compile(r"(?m)^-?\d+\.(?:\d\d?|\d{4,})$")
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 
 
@@ -57,6 +60,9 @@ def _fits(cells: pl.Series, mark: str) -> pl.Series:
 
 
 def decimal_mark(sheet: Sheet, cells: pl.DataFrame) -> str:
+    start = "\n".join(filter(None, chain.from_iterable(cells.head(_FIRST_ROWS).rows())))
+    if "," not in start and _PLAINLY_POINT.search(start):
+        return "point"
     sample = cells.gather_every(1 + cells.height * cells.width // (10 * _SAMPLE_ROWS))
     numeric = [column.name for column in sample if column.str.contains(r"^\W*\d").any()]
     for part in sample, cells.select(numeric or cells.columns[0]):

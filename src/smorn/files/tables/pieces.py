@@ -57,7 +57,7 @@ def pieces(path: Path, like: Sheet | None) -> Iterator[Sheet]:
         yield from _delimited(path, like)
         return
     rows, columns = binary.parquet_shape(path)
-    length = 4 * _piece_bytes(columns) // (8 * columns)
+    length = 2 * _piece_bytes(columns) // (8 * columns)
     for first in range(0, rows, length):
         yield binary.read_parquet(path, first, length)
 

@@ -59,7 +59,7 @@ def read_files(paths: Sequence[Path], dialect: Dialect, step_seconds: float | No
     if not paths:
         raise InputError("Name at least one file of data.")
     try:
-        sizes = [pieces.size_of(path) for path in paths]
+        sizes = [pieces.size_of(path) if scratch.is_on_disk() else path.stat().st_size for path in paths]
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or paths[0]}: {error.strerror or 'No such file'}.") from None
     is_large = scratch.is_on_disk() and sum(sizes) > scratch.LARGE_BYTES

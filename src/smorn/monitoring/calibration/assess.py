@@ -16,8 +16,8 @@ from smorn.monitoring.calibration import bound as bounds
 from smorn.monitoring.calibration.averaging import group_estimates
 from smorn.monitoring.calibration.limits import Channel, Limits
 from smorn.monitoring.events import Moment
-from smorn.monitoring.learning.screening import sentinels
 from smorn.monitoring.model import Model
+from smorn.monitoring.plausibility import sentinels
 from smorn.monitoring.rule import Rule
 from smorn.monitoring.signals import Role
 

@@ -126,7 +126,7 @@ def _provenance(
     record: Record, rows: Integers, ends: Integers, names: list[str], values: Floats, choices: Choices
 ) -> Provenance:
     data, settings = hashlib.sha256(msgspec.json.encode(names)), msgspec.json.decode(msgspec.json.encode(choices))
-    data.update(np.where(np.isnan(values), np.nan, values).astype("<f8", copy=False).data)
+    data.update(np.where(np.isnan(values), np.nan, values).astype("<f8", order="C", copy=False).data)
     if record.times is not None:
         data.update(record.times[rows].astype("M8[ms]").astype("<i8").tobytes())
     period = None if record.times is None else (_moment(record, ends[0]), _moment(record, ends[1]))

@@ -18,7 +18,7 @@ from smorn.monitoring.watching import evidence as ev
 from smorn.monitoring.watching.limits import no_limits
 from smorn.monitoring.watching.replay import weigh
 
-BLOCKS, _STRETCHES = 4, 8
+BLOCKS, _STRETCHES, _ROWS_AT_ONCE = 4, 8, 2000
 _INTERVAL_MARGIN = 1.05  # later residuals are a little larger than held-out ones
 _WORTHWHILE = 0.995  # a model joins the blend only if it takes the squared error below this share
 
@@ -58,15 +58,12 @@ def hold_out(
     learned = [*in_threads(lambda at: recipe.learn(filled[at], rare[at]), others)]
     evidence = ev.no_evidence(limits)  # one run of evidence, so that the longest window fills
     for block, knowledge in zip(blocks, learned, strict=True):
-        seen = weigh(knowledge, limits, rows[block], np.zeros(rows.shape[1], bool), evidence)
-        estimates[:, block], trace[block], distances[block] = (
-            seen.estimate,
-            seen.trace[:, : ev.RESIDUAL],
-            seen.distances,
-        )
-        del seen
-        if knowledge.networks:
-            networks[block] = knowledge.networks.predict(rows[block])
+        for first in range(block.start, block.stop, _ROWS_AT_ONCE):
+            at = slice(first, min(first + _ROWS_AT_ONCE, block.stop))
+            seen = weigh(knowledge, limits, rows[at], np.zeros(rows.shape[1], bool), evidence)
+            estimates[:, at], trace[at], distances[at] = seen.estimate, seen.trace[:, : ev.RESIDUAL], seen.distances
+            if knowledge.networks:
+                networks[at] = knowledge.networks.predict(rows[at])
     return HeldOut(rows, blocks, learned, Estimate(*estimates), networks, trace, distances)
 
 
@@ -85,7 +82,7 @@ def calibrate(held: HeldOut, signals: Sequence[Signal], unscreened_tails: Floats
         drift_scales=scales,
         independent_rows=_independent_rows(held.trace, signals),
         drift_tails=np.maximum(shared_tails(held.trace, signals), unscreened_tails),
-        own_drift_tails=_tails(np.abs(held.trace[:, : len(scales)]) / scales),
+        own_drift_tails=np.stack([_tails(np.abs(held.trace[:, w]) / each) for w, each in enumerate(scales)], axis=1),
         noise_centres=np.maximum(np.median(noise, axis=0), 0.1, dtype=float),
         noise_tails=_tails(noise),
         spike_tails=_tails(surprise),
@@ -112,8 +109,9 @@ def drift_scales(trace: Floats) -> Floats:
 
 
 def shared_tails(trace: Floats, signals: Sequence[Signal]) -> Floats:
-    ratios = np.abs(trace[:, : len(ev.WINDOWS)]) / drift_scales(trace)
-    return np.quantile((ratios * [signal.can_drift for signal in signals]).max(axis=2), 1 - TAIL_SHARES, axis=0)
+    weights = [signal.can_drift for signal in signals] / drift_scales(trace)
+    largest = [(np.abs(trace[:, w]) * each).max(axis=1) for w, each in enumerate(weights)]
+    return np.quantile(largest, 1 - TAIL_SHARES, axis=1)
 
 
 def _tails(values: Floats) -> Floats:

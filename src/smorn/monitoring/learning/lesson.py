@@ -12,6 +12,7 @@ from smorn.core.errors import InputError
 from smorn.core.progress import Progress
 from smorn.core.threads import in_threads
 from smorn.estimators.network_bank import choose_inputs
+from smorn.monitoring import plausibility
 from smorn.monitoring.injection import Episode, smallest_named
 from smorn.monitoring.learning import description, screening
 from smorn.monitoring.learning.grouping import group
@@ -96,10 +97,10 @@ class Lesson:
 
     def _screen_alone(self, column: int) -> None:
         values = self._values[:, column]
-        self._set_aside(column, "sentinel or wild", screening.sentinels(values))
+        self._set_aside(column, "sentinel or wild", plausibility.sentinels(values))
         self._describe(column)
         if self.signals[column].role is Role.VALIDATED:
-            repeats = screening.repeats(values)
+            repeats = plausibility.repeats(values)
             self._set_aside(column, "frozen", repeats.frozen)
             self._describe(column, frozen_after=repeats.frozen_after, resting_values=repeats.resting_values)
 
@@ -143,7 +144,9 @@ class Lesson:
         for staggered in True, False:  # a fault that straddles two blocks would otherwise vouch for itself
             trace = material.hold_out(recipe, staggered).trace
             suspect |= screening.disagreements(trace) & ~np.isnan(material.rows)
-        return suspect, shared_tails(trace, material.signals)
+            tails = shared_tails(trace, material.signals)
+            del trace
+        return suspect, tails
 
     def _distrust(self, column: int, suspect: Flags) -> None:
         signal, values = self.signals[column], self._values[:, column]

@@ -18,7 +18,7 @@ from smorn.monitoring.learning.history import FEWEST_ROWS, usable_rows, within
 from smorn.monitoring.model import Model
 from smorn.monitoring.result import Result
 
-_MOST_COMPARED_VALUES = 2_000_000
+_MOST_COMPARED_VALUES = 1_000_000
 
 
 class Trial(NamedTuple):
@@ -74,9 +74,10 @@ def refit(
         )
     progress("Checking the period with the old model", 0, 1)
     sample, names = _last(record, vouched), [recalibrated] if isinstance(recalibrated, str) else list(recalibrated)
-    offsets = _offsets(model, sample, names)
+    before = model.check(sample)
+    offsets = _offsets(model, sample, before, names) if names else {}
     if not new_state:
-        _check_for_offsets(model.check(sample), names)
+        _check_for_offsets(before, names)
     first = str(vouched[0] if record.times is None else record.times[vouched[0]])
     shifts = [*choices.offsets, *(Offset(name, first, size) for name, size in offsets.items())]
     new = fit_as_chosen(
@@ -91,7 +92,14 @@ def refit(
     moments: Any = np.arange(len(record)) if record.times is None else record.times
     later = usable_rows(record, moments > moments[[vouched[-1], earlier[-1]]].max(), model.out_of_service)
     history = None if shifts else tried(earlier)
-    return Refit(new, model, offsets, tried(vouched), history, tried(later) if len(later) >= FEWEST_ROWS / 2 else None)
+    return Refit(
+        new,
+        model,
+        offsets,
+        Trial(before, new.check(sample)),
+        history,
+        tried(later) if len(later) >= FEWEST_ROWS / 2 else None,
+    )
 
 
 def _choices(model: Model, record: Record) -> Choices:
@@ -116,12 +124,12 @@ def _last(record: Record, rows: Integers) -> Record:
     return record.take(rows[-max(_MOST_COMPARED_VALUES // len(record.names), 2000) :])
 
 
-def _offsets(model: Model, period: Record, names: list[str]) -> dict[str, float]:
+def _offsets(model: Model, period: Record, checked: Result, names: list[str]) -> dict[str, float]:
     """Each is the median distance from an estimate that none of the recalibrated signals has a say in."""
     lookup = Record(model.names, model.names, np.empty((0, len(model.names))), source="the model")
     columns, values = [lookup.column(name) for name in names], period.values.copy()
     values[:, [period.column(name) for column in columns for name in model.signals[column].sources]] = np.nan
-    residuals = model.check(period).fresh - model.check(replace(period, values=values)).estimates
+    residuals = checked.fresh - model.check(replace(period, values=values)).estimates
     for name, column in zip(names, columns, strict=True):
         if not model.signals[column].can_drift or np.isnan(residuals[:, column]).all():
             raise InputError(f"The model cannot estimate {name} in that period. Leave it out of --recalibrated.")

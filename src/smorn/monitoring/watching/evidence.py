@@ -10,6 +10,7 @@ import numpy as np
 
 from smorn.core.arrays import Floats, Integers
 from smorn.core.compiled import compiled
+from smorn.monitoring.plausibility import LONGEST_SPIKE
 
 WINDOWS = (12, 48, 200)
 MEMORY = WINDOWS[-1]
@@ -21,7 +22,7 @@ _SOFT_LIMIT = 3.0  # in standard deviations: a larger residual adds little more 
 _EXTRAPOLATION_ERROR = 0.03  # per unit by which the plant is beyond its training range, if it were linear
 _AGREEING, _UNSUPPORTED = 4.0, 2.0
 SPRT_SHIFT = 2.0  # the shift that Wald's test looks for, in standard deviations
-_ENOUGH_DOUBT, LONGEST_SPIKE = 12.0, 3
+_ENOUGH_DOUBT = 12.0
 FADED = 0.9  # a drift is let go when its evidence falls below this share of the limit
 
 # What a signal is held for, and why the gathering stopped.

@@ -8,6 +8,7 @@ import numpy as np
 from smorn.core.arrays import Flags, Floats
 from smorn.monitoring.events import Kind
 from smorn.monitoring.panel import Calibration
+from smorn.monitoring.plausibility import LONGEST_SPIKE
 from smorn.monitoring.watching import evidence as ev
 from smorn.monitoring.watching.cases import Case
 from smorn.monitoring.watching.limits import GAUSSIAN_90
@@ -92,7 +93,7 @@ class Holds:
         """Bring an open case up to date."""
         column, calibration = self.table[:, case.signal], self._calibration
         case.last = int(column[ev.LAST_BAD])
-        if column[ev.HELD_FOR] == ev.CONDEMNED and case.last - column[ev.SINCE] >= ev.LONGEST_SPIKE:
+        if column[ev.HELD_FOR] == ev.CONDEMNED and case.last - column[ev.SINCE] >= LONGEST_SPIKE:
             case.becomes("frozen")  # stuck at an impossible value
         if column[ev.HELD_FOR] == ev.SPIKE and case.kind != "spike":
             return

@@ -7,15 +7,11 @@ import numpy as np
 from smorn.core.arrays import Floats, Integers
 from smorn.core.compiled import compiled
 from smorn.core.sentinels import SENTINELS
+from smorn.monitoring.plausibility import NEAR
 from smorn.monitoring.signals import Role, Signal
 
 SOUND, IMPOSSIBLE, FROZEN = 0, 1, 2
 _IMPOSSIBLE_SPANS = 1000.0
-NEAR = 1e-3
-"""The share of the span within which a reading is at zero, or at a resting value.
-
-What is switched off rests there, so that is no freeze. A sensor that fails to zero shows as a drift.
-"""
 
 
 class Readings:

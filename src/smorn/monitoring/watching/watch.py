@@ -13,6 +13,7 @@ import numpy as np
 from smorn.core.arrays import Flags, Floats, Integers
 from smorn.estimators.estimate import Estimate
 from smorn.monitoring.panel import Panel
+from smorn.monitoring.plausibility import LONGEST_SPIKE
 from smorn.monitoring.signals import Signal
 from smorn.monitoring.watching import evidence as ev
 from smorn.monitoring.watching import onsets, readings
@@ -157,7 +158,7 @@ class Watch:
     def _settle(self, signal: int) -> None:
         """A spike that lasts is a drift or, if it swings both ways, noise."""
         seen = self._adopt(self._inquiry().without())
-        residuals = seen.trace[-ev.LONGEST_SPIKE :, ev.RESIDUAL, signal]
+        residuals = seen.trace[-LONGEST_SPIKE:, ev.RESIDUAL, signal]
         swings = bool((residuals < 0).any() and (residuals > 0).any())
         self.holds.report(self._hold_lasting(Fault(signal, swings), seen), self._row)
 

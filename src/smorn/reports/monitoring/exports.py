@@ -35,11 +35,15 @@ def check_files(
     yield "report.html", check_page(model, record, result, settings)
     simulated = model.provenance.simulated or record.simulated
     yield "events.csv", rows_to_csv([event_fields(event) for event in result.events], _EVENT_FIELDS, simulated)
-    rows, step = range(len(result.alarm)), 1 + _VALUES_AT_ONCE // len(result.names)
-    tables = (_estimates(result, rows[first : first + step]) for first in rows[::step])
     if estimates:
-        yield "estimates.csv", (to_csv(table, simulated, header=not number) for number, table in enumerate(tables))
+        yield "estimates.csv", estimates_csv(result, simulated)
     yield "summary.json", msgspec.json.format(msgspec.json.encode(_summary(model, record, result, simulated))) + b"\n"
+
+
+def estimates_csv(result: Result, simulated: bool) -> Iterator[bytes]:
+    rows, step = range(len(result.alarm)), 1 + _VALUES_AT_ONCE // len(result.names)
+    for first in rows[::step]:
+        yield to_csv(_estimates(result, rows[first : first + step]), simulated, header=not first)
 
 
 def evaluation_files(model: Model, record: Record, evaluation: Evaluation) -> Iterator[tuple[str, bytes]]:

@@ -1,14 +1,17 @@
 """Events in plain words."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from smorn.monitoring.events import Event, Moment
-from smorn.monitoring.model import Model
 from smorn.monitoring.result import Result
 from smorn.monitoring.signals import Role
 from smorn.reports.document import Tone, amount, counted, listed, number
+
+if TYPE_CHECKING:
+    from smorn.monitoring.model import Model
 
 _ORDER = ("process", "frozen", "drift", "noisy", "spike", "stale", "unfamiliar", "missing")
 _MOST_FINDINGS = 15
@@ -88,7 +91,7 @@ def _what(event: Event) -> str:
     return f"The plant {has_been} outside what was learned"
 
 
-def standing(model: Model, result: Result, event: Event) -> str:
+def standing(model: "Model", result: Result, event: Event) -> str:
     """What an event means now: a key of the advice, or "" if it is past."""
     if event.end is not None or event.kind == "spike":
         return ""
@@ -103,11 +106,11 @@ def standing(model: Model, result: Result, event: Event) -> str:
     return "slight" if slight else "moved" if moved else event.kind
 
 
-def advice(model: Model, result: Result, event: Event) -> str:
+def advice(model: "Model", result: Result, event: Event) -> str:
     return _ADVICE.get(standing(model, result, event), "")
 
 
-def verdict(model: Model, result: Result) -> tuple[Tone, str]:
+def verdict(model: "Model", result: Result) -> tuple[Tone, str]:
     if not result.in_service.any():
         return "watch", "The plant was out of service throughout, so nothing was judged."
     standings = [(event, standing(model, result, event)) for event in by_importance(result.events)]
