@@ -17,14 +17,13 @@ import polars as pl
 from aakr import AAKR
 from safetensors.numpy import load_file, save_file
 from sklearn.decomposition import PCA
-from synthetic import as_table, plant
+from synthetic import SIZES, as_table, limits_for, plant
 
 import smorn
 from smorn.estimators.classical import fit_aakr, fit_pca
 from smorn.files.output import write_folder
 from smorn.reports.monitoring.exports import estimates_csv
 
-SIZES = {"small": (2000, 8), "usual": (50_000, 20), "ten times": (500_000, 20)}
 Job = Callable[[], object]
 Pair = tuple[str, str, Job, Job]
 
@@ -110,10 +109,7 @@ def classical(history: smorn.Record, later: smorn.Record) -> Iterator[Pair]:
 
 
 def built_on_check(model: smorn.Model, history: smorn.Record, later: smorn.Record, folder: Path) -> Iterator[Pair]:
-    (folder / "limits.toml").write_text(
-        '[defaults]\nspan = [90, 110]\nacceptable = "1%"\nallowable = "4%"\n'
-        + "".join(f"[channels.{name}]\n" for name in later.names)
-    )
+    (folder / "limits.toml").write_text(limits_for(later))
     limits, half = smorn.read_limits(folder / "limits.toml"), len(history) // 2
     older, period = smorn.fit(history.take(slice(half))), [(history.times[half], None)]
     yield (
@@ -128,7 +124,7 @@ def built_on_check(model: smorn.Model, history: smorn.Record, later: smorn.Recor
 
 def main(wanted: list[str]) -> None:
     cells: dict[tuple[str, str], list[str]] = {}
-    for rows, signals in SIZES.values():
+    for rows, signals in SIZES:
         history, later = plant(rows, signals, 5), plant(rows, signals, 6)
         model = smorn.fit(history)
         with tempfile.TemporaryDirectory(dir=".") as name:
@@ -143,9 +139,7 @@ def main(wanted: list[str]) -> None:
                 cells.setdefault((call, other), []).append(
                     f"{own / seconds(theirs):.2f} ({1000 * own:,.{int(own < 0.01)}f} ms)"
                 )
-    print(
-        "| Call | Beside |", *(f"{rows:,} x {signals} |" for rows, signals in SIZES.values()), "\n|---|---|--:|--:|--:|"
-    )
+    print("| Call | Beside |", *(f"{rows:,} x {signals} |" for rows, signals in SIZES), "\n|---|---|--:|--:|--:|")
     for (call, other), figures in cells.items():
         print(f"| {call} | {other} | {' | '.join(figures)} |")
 

@@ -1,8 +1,9 @@
 """Wall time and peak memory of whole commands, start-up and worker processes included. Linux only.
 
-python benchmarks/commands.py [DATA_FOLDER]
+python benchmarks/commands.py [by_size] [others] [ten_years]
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,10 +11,16 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-import polars as pl
+from synthetic import SIZES, as_table, limits_for, plant
 
-import smorn
+_READ = "import numpy, polars as pl; table = pl.read_csv('later.csv', try_parse_dates=True)"
+BARE = {
+    "Bare: Polars reads and describes": f"{_READ}; print(table.describe())",
+    "Bare: Numba runs a loop, and Polars reads and writes as much as `check`": (
+        f"import numba, os; numba.njit(lambda: 0)(); {_READ}; file = open('bare.csv', 'wb'); "
+        "table.with_columns((pl.col(float) / n).name.suffix(str(n)) for n in (3, 7, 9)).write_csv(file); os.fsync(file)"
+    ),
+}
 
 
 def resident_mb(pid: int) -> float:
@@ -25,55 +32,87 @@ def resident_mb(pid: int) -> float:
     return 0.0
 
 
-def measure(label: str, folder: str, *arguments: object) -> None:
-    command = [sys.executable, "-m", "smorn", *map(str, arguments)]
-    began, peak = time.perf_counter(), 0.0
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+def run(folder: Path, *arguments: object) -> tuple[float, float]:
+    """Seconds and MB."""
+    began, peak, quiet = time.perf_counter(), 0.0, {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, *map(str, arguments)], cwd=folder, **quiet) as process:
         while process.poll() is None:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.05)
             peak = max(peak, resident_mb(process.pid))
     if process.returncode:
-        sys.exit(f"{' '.join(command)} failed")
-    print(f"| {label} | {time.perf_counter() - began:.1f} | {peak:.0f} |", flush=True)
+        sys.exit(f"{arguments} failed")
+    return time.perf_counter() - began, peak
 
 
-def lengthen(source: Path, rows: int, target: Path) -> None:
-    """The same days over and over, with fresh noise."""
-    record = smorn.read(source)
-    noise = np.median(np.abs(np.diff(record.values, axis=0)), axis=0)
-    values = np.resize(record.values, (rows, len(noise))) + np.random.default_rng(0).normal(
-        0, noise, (rows, len(noise))
+def measure(folder: Path, *arguments: object) -> str:
+    return "{:.1f} s, {:.0f} MB".format(*run(folder, "-m", "smorn", *arguments))
+
+
+def by_size(folder: Path) -> None:
+    cells: dict[str, list[str]] = {}
+    (folder / "fleet.toml").write_text(
+        '[defaults]\nhistory = "history.csv"\ndata = "later.csv"\n[assets.a]\n[assets.b]\n'
     )
-    times = np.datetime64("2000-01-01", "ms") + np.arange(rows) * np.timedelta64(10, "m")
-    pl.DataFrame({"time": times, **dict(zip(record.names, values.T, strict=True))}).write_csv(target, float_precision=4)
+    for rows, signals in SIZES:
+        history, later = plant(rows, signals, 7), plant(rows, signals, 8, "2016-01-01")
+        as_table(history).write_csv(folder / "history.csv", datetime_format="%F %T")
+        as_table(later).write_csv(folder / "later.csv", datetime_format="%F %T")
+        (folder / "limits.toml").write_text(limits_for(later))
+        commands = {
+            "`inspect`": "inspect later.csv",
+            "`fit`": "fit history.csv",
+            "`check`": "check plant.smorn later.csv",
+            "`evaluate`": "evaluate plant.smorn later.csv",
+            "`calibration`": "calibration later.csv --limits limits.toml --model plant.smorn",
+            "`refit`": "refit plant.smorn history.csv later.csv --add 2016-01-01..2016-01-02 --new-state",
+            "`fleet`, 2 assets": "fleet fleet.toml",
+            "`fleet`, unchanged": "fleet fleet.toml",
+        }
+        for label, command in commands.items():
+            cells.setdefault(label, []).append(measure(folder, *command.split()))
+        for label, script in BARE.items():
+            cells.setdefault(label, []).append("{:.1f} s, {:.0f} MB".format(*run(folder, "-c", script)))
+        for name in "findings", "fleet":
+            shutil.rmtree(folder / name)
+    print("| Command |", *(f"{rows:,} x {signals} |" for rows, signals in SIZES), "\n|---|--:|--:|--:|")
+    for label, figures in cells.items():
+        print(f"| {label} | {' | '.join(figures)} |", flush=True)
 
 
-def main(data: Path | None) -> None:
-    print("| Command | Seconds | MB |\n|---|--:|--:|")
-    with tempfile.TemporaryDirectory() as folder:
-        measure("`--help`", folder, "--help")
-        measure("`benchmark`, simulated reactor", folder, "benchmark")
-        measure("`verify` of that", folder, "verify", "submission")
-        measure("`simulate`, 81 days", folder, "simulate", "--days", 81, "--shutdowns", 6, "--out", "run.csv")
-        twelve = "--target", 1, "--signals", "1,3,12-10,22-20,14,16,17,18,27,28,39,41"
-        measure("`benchmark` on that, 11,664 x 12", folder, "benchmark", "run.csv", *twelve)
-        measure("`demo`", folder, "demo")
-        for days in 700, 7000:
-            lengthen(Path(folder) / "demo/history.csv", 144 * days, Path(folder) / "long.csv")
-            size = f"{144 * days:,} x 12"
-            measure(f"`inspect`, simulated, {size}", folder, "inspect", "long.csv")
-            measure(f"`fit`, simulated, {size}", folder, "fit", "long.csv", "--out", "long.smorn")
-            measure(f"`check`, simulated, {size}", folder, "check", "long.smorn", "long.csv")
-        if data:
-            history, later = data / "wind/train.csv", data / "wind/test.csv"
-            measure("`fit`, wind farm, four months", folder, "fit", history, "--out", "wind.smorn")
-            measure("`check`, wind farm, one month", folder, "check", "wind.smorn", later)
-            measure("`evaluate` on that", folder, "evaluate", "wind.smorn", later)
-            gas, refinery = data / "gas_turbine/gt_2011.csv", data / "petrobras/real_process_data.csv"
-            measure("`benchmark`, gas turbine, 7,411 x 11", folder, "benchmark", gas, "--target", "TEY")
-            measure("`benchmark`, Petrobras, 3,169 x 92", folder, "benchmark", refinery, "--target", "tag100")
+def others(folder: Path) -> None:
+    twelve = "--target 1 --signals 1,3,12-10,22-20,14,16,17,18,27,28,39,41"
+    for label, command in {
+        "`--help`": "--help",
+        "`demo`": "demo",
+        "`selftest`": "selftest",
+        "`benchmark`, 1,169 x 32": "benchmark",
+        "`verify` of that": "verify submission",
+        "`simulate`, 8 days": "simulate --days 8 --out run.csv",
+        "`simulate`, 81 days": "simulate --days 81 --shutdowns 6 --out run.csv",
+        "`benchmark` on that, 11,664 x 12": f"benchmark run.csv {twelve}",
+    }.items():
+        print(f"| {label} | {measure(folder, *command.split())} |", flush=True)
+
+
+def ten_years(folder: Path) -> None:
+    """This takes 25 GB of disk."""
+    table = as_table(plant(5_256_000, 32, 9))
+    table.write_csv(folder / "years.csv", datetime_format="%F %T")
+    table.sample(fraction=1, shuffle=True, seed=0).write_parquet(folder / "shuffled.parquet")
+    del table
+    for label, command in {
+        "`fit`, CSV": "fit years.csv",
+        "`check`, CSV": "check plant.smorn years.csv --out sorted",
+        "`check --no-estimates`, shuffled Parquet": "check plant.smorn shuffled.parquet --out shuffled --no-estimates",
+    }.items():
+        print(f"| {label} | {measure(folder, *command.split())} |", flush=True)
+    print(
+        "The same events:", len({(folder / name / "events.csv").read_bytes() for name in ("sorted", "shuffled")}) == 1
+    )
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve() if sys.argv[1:] else None)
+    for part in sys.argv[1:] or ["by_size", "others", "ten_years"]:
+        with tempfile.TemporaryDirectory(dir=".") as scratch:
+            globals()[part](Path(scratch))

@@ -6,6 +6,8 @@ from scipy.signal import lfilter
 
 import smorn
 
+SIZES = (2000, 8), (50_000, 20), (500_000, 20)
+"""Rows and signals: small, usual, and ten times that."""
 _PER_SYSTEM = 20
 
 
@@ -32,3 +34,9 @@ def plant(rows: int, signals: int, seed: int = 0, start: str = "2015-01-01") -> 
 
 def as_table(record: smorn.Record) -> pl.DataFrame:
     return pl.DataFrame({"time": record.times, **dict(zip(record.names, record.values.T, strict=True))})
+
+
+def limits_for(record: smorn.Record) -> str:
+    """For smorn calibration."""
+    channels = "".join(f"[channels.{name}]\n" for name in record.names)
+    return f'[defaults]\nspan = [90, 110]\nacceptable = "1%"\nallowable = "4%"\n{channels}'

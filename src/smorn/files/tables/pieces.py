@@ -19,7 +19,7 @@ from smorn.files.tables.sheet import LINE, Sheet, is_time
 from smorn.files.text import decode, encoding_of
 
 MOST_BYTES = 200_000_000_000
-PIECE_BYTES, _PIECE_ROWS = 16_000_000, 4000  # a piece has at least both
+PIECE_BYTES, _PIECE_ROWS = 16_000_000, 4000  # a wide piece may be twice as large, to have those rows
 _SURVEY_CELLS, _SURVEY_ROWS, _HEAD_ROWS = 600_000, 1000, 100
 _MOST_QUOTED_LINES, _SPARSEST = 1000, 2**24
 
@@ -63,7 +63,7 @@ def pieces(path: Path, like: Sheet | None) -> Iterator[Sheet]:
 
 
 def _piece_bytes(columns: int) -> int:
-    return min(max(PIECE_BYTES, 8 * _PIECE_ROWS * columns), 4 * PIECE_BYTES)
+    return min(max(PIECE_BYTES, 8 * _PIECE_ROWS * columns), 2 * PIECE_BYTES)
 
 
 def _time_columns(sheet: Sheet) -> list[str]:

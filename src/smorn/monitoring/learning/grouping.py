@@ -15,6 +15,7 @@ MOST_MEMBERS = 64
 """A plant of up to so many signals is one panel."""
 _MOST_OWNED, _FEWEST_OWNED, _MOST_BORROWED = 24, 4, 8
 _PARTNERS, _WORTHWHILE = 6, 0.1  # a partner explains at least this share of what the earlier ones left
+_ROUNDS, _WORTH_MOVING, _WORTH_BORROWING = 3, 2.0, 0.25  # ratios of variances
 _STRETCHES, _MOST_ROWS = 8, 5000
 
 
@@ -26,10 +27,8 @@ def group(rows: Floats) -> list[tuple[Integers, Flags]]:
     covariance = _covariance(rows)
     partners = [_partners(covariance, signal) for signal in range(signals)]
     panels = []
-    for owned in _clusters(partners):
-        wanted = sum((partners[signal] for signal in owned), Counter[int]())
-        borrowed = [signal for signal, _ in wanted.most_common() if signal not in owned][:_MOST_BORROWED]
-        members = np.sort(owned + borrowed)
+    for owned in _packed(_settled(covariance, _clusters(partners))):
+        members = np.sort(owned + _borrowed(covariance, owned))
         panels.append((members, np.isin(members, owned)))
     return panels
 
@@ -59,7 +58,7 @@ def _partners(covariance: Floats, signal: int) -> Counter[int]:
 
 
 def _clusters(partners: list[Counter[int]]) -> list[list[int]]:
-    """Merge the two whose ties are strongest for their sizes, while there is room. What stays small shares a panel."""
+    """Merge the two whose ties are strongest for their sizes, while there is room."""
     members, ties = {signal: [signal] for signal in range(len(partners))}, [each.copy() for each in partners]
     for signal, own in enumerate(partners):
         for other, gain in own.items():
@@ -80,13 +79,54 @@ def _clusters(partners: list[Counter[int]]) -> list[list[int]]:
                 ties[other][len(ties)] = gain
                 heapq.heappush(queue, (-gain / min(len(merged), len(members[other])), other, len(ties)))
             ties.append(own)
-    clusters = sorted((each for each in members.values() if len(each) >= _FEWEST_OWNED), key=len)
-    packed: list[list[int]] = []
-    for each in (each for each in members.values() if len(each) < _FEWEST_OWNED):
+    return list(members.values())
+
+
+def _regressed(covariance: Floats, members: list[int]) -> tuple[Floats, Floats, Floats]:
+    """The members' precisions, each signal's coefficients on them, and the variance that the other members leave it."""
+    precision = np.linalg.inv(covariance[np.ix_(members, members)])
+    coefficients = precision @ (shared := covariance[members])
+    left = covariance.diagonal() - np.sum(coefficients * shared, axis=0)
+    left[members] = 1 / precision.diagonal()
+    return precision.diagonal(), coefficients, np.maximum(left, 1e-9)
+
+
+def _settled(covariance: Floats, clusters: list[list[int]]) -> list[list[int]]:
+    """Merging leaves some signals far from those that explain them. They move, the neediest first."""
+    for _ in range(_ROUNDS):
+        left = np.array([_regressed(covariance, each)[2] for each in clusters])
+        homes = {signal: home for home, each in enumerate(clusters) for signal in each}
+        gains = {signal: left[home, signal] / left[:, signal].min() for signal, home in homes.items()}
+        for signal in sorted((each for each in gains if gains[each] > _WORTH_MOVING), key=lambda each: -gains[each]):
+            if len(target := clusters[left[:, signal].argmin()]) < _MOST_OWNED + _MOST_BORROWED:
+                clusters[homes[signal]].remove(signal)
+                target.append(signal)
+        clusters = [each for each in clusters if each]
+    return clusters
+
+
+def _packed(clusters: list[list[int]]) -> list[list[int]]:
+    """Small clusters share panels."""
+    large, packed = sorted((each for each in clusters if len(each) >= _FEWEST_OWNED), key=len), list[list[int]]()
+    for each in (each for each in clusters if len(each) < _FEWEST_OWNED):
         if not packed or len(packed[-1]) >= _MOST_OWNED / 2:
             packed.append([])
         packed[-1] += each
     if packed and len(packed[-1]) < _FEWEST_OWNED:
         few = packed.pop()
-        (packed or clusters)[0] += few
-    return clusters + packed
+        (packed or large)[0] += few
+    return large + packed
+
+
+def _borrowed(covariance: Floats, owned: list[int]) -> list[int]:
+    """Again and again, the outsider that explains most of what the members leave unexplained in the owned."""
+    borrowed: list[int] = []
+    while len(borrowed) < _MOST_BORROWED:
+        precisions, coefficients, left = _regressed(covariance, members := owned + borrowed)
+        odds = coefficients[: len(owned)] ** 2 / precisions[: len(owned), None] / left  # explained to unexplained
+        odds[:, members] = 0
+        gains = np.sum(np.log1p(odds), axis=0, where=odds > _WORTH_BORROWING)
+        if not gains.any():
+            break
+        borrowed.append(int(gains.argmax()))
+    return borrowed

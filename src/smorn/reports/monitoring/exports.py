@@ -22,7 +22,7 @@ from smorn.reports.monitoring.tables import model_notes
 from smorn.reports.spreadsheet import rows_to_csv, to_csv
 
 CHECK_FILES = ("report.html", "events.csv", "estimates.csv", "summary.json")
-_VALUES_AT_ONCE = 250_000
+_VALUES_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 250_000, 400
 _EVENT_FIELDS = (
     *("kind", "signal", "start", "end", "size", "unit"),
     *("detected", "size_low", "size_high", "involved", "alternatives", "id", "finding"),
@@ -41,7 +41,7 @@ def check_files(
 
 
 def estimates_csv(result: Result, simulated: bool) -> Iterator[bytes]:
-    rows, step = range(len(result.alarm)), 1 + _VALUES_AT_ONCE // len(result.names)
+    rows, step = range(len(result.alarm)), max(_VALUES_AT_ONCE // len(result.names), _FEWEST_ROWS_AT_ONCE)
     for first in rows[::step]:
         yield to_csv(_estimates(result, rows[first : first + step]), simulated, header=not first)
 
