@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import smorn
+from smorn.fleet.assets import as_asset, read_fleet
 from smorn.live.sources.settings import read_sources
 
 ROOT = Path(__file__).parents[1]
@@ -37,6 +38,12 @@ def test_the_sources_example(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "sources.toml").write_text(examples(ROOT / "docs/live.md", "toml")[0])
     assert [len(each.tags) for each in read_sources(tmp_path / "sources.toml").connections] == [2, 1]
+
+
+def test_the_fleet_example(tmp_path):
+    (tmp_path / "fleet.toml").write_text(examples(ROOT / "docs/fleet.md", "toml")[0])
+    assets = [as_asset(fields) for fields in read_fleet(tmp_path / "fleet.toml").values()]
+    assert [asset.estimates for asset in assets] == [True, True, False]
 
 
 def test_the_simulator_commands(run, tmp_path, monkeypatch):

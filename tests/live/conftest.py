@@ -13,10 +13,10 @@ import smorn
 from smorn.live import server
 from smorn.live.inputs import Inputs
 from smorn.live.options import Options
+from smorn.live.plant import PUSH
 from smorn.live.samples import Parser
 from smorn.live.station import Station
 from smorn.live.store import Store
-from smorn.live.web.api import PUSH
 from smorn.live.web.app import application
 
 

@@ -21,9 +21,9 @@ from paho.mqtt import publish
 from paho.mqtt.client import MQTTMessage
 
 from smorn.live.inputs import Inputs
+from smorn.live.plant import Plant
 from smorn.live.samples import now_ms
 from smorn.live.sources import mqtt
-from smorn.live.sources.choice import connections
 from smorn.live.sources.settings import read_sources
 
 PASSWORD = "for-the-tests"
@@ -48,7 +48,9 @@ def watch(open_station, host, live_model, tmp_path, monkeypatch):
     def watch(text, password=PASSWORD):
         monkeypatch.setenv("PLANT_PASSWORD", password)
         (tmp_path / "sources.toml").write_text(text)
-        (source,) = connections(read_sources(tmp_path / "sources.toml"), Inputs.of(live_model, None))
+        (source,) = Plant.connected(
+            live_model, Inputs.of(live_model, None), read_sources(tmp_path / "sources.toml")
+        ).sources
         station = open_station(sources=[source.name], wall=now_ms, stale_after=1500)
         client = host(station, source.run)
         client.status, client.station = lambda: client.get("/api/status").json(), station

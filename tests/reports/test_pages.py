@@ -63,6 +63,11 @@ def test_the_other_commands_on_the_demos_files(visit, demo, run, tmp_path):
     assert visit(tmp_path / "c/report.html").locator(".chart .point").count() > 300
     assert run("evaluate", model, demo / "history.csv", "--out", tmp_path / "e")[0] == 0
     assert "Coverage" in visit(tmp_path / "e/report.html").inner_text("table")
+    refit = "refit", model, demo / "history.csv", later, "--add", "2000-09-25..2000-09-27", "--out"
+    assert "holds the old model" in run(*refit, demo)[1]
+    assert run(*refit, tmp_path / "r")[0] == 0
+    assert "Later, seen by neither" in visit(tmp_path / "r/report.html").inner_text("table")
+    assert smorn.load(tmp_path / "r/plant.smorn").provenance.rows == 16 * 144
 
 
 def test_a_signals_name_stays_text(visit, plant, tmp_path):

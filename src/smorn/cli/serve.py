@@ -1,8 +1,11 @@
 """``smorn serve``."""
 
-from contextlib import ExitStack, closing, suppress
+import os
+from contextlib import suppress
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -11,8 +14,7 @@ from smorn.cli.options import AS_IT_IS, FalseAlarms, OutOfService, Reading, Smal
 from smorn.core.errors import InputError
 
 if TYPE_CHECKING:
-    from smorn.core.record import Record
-    from smorn.live.sources.settings import Settings
+    from smorn.live.plant import Plant
     from smorn.monitoring.model import Model
 
 _EXTRA = ("starlette", "uvicorn", "prometheus_client", "asyncua", "paho")
@@ -45,7 +47,7 @@ def serve(
     Args:
         model: What smorn fit wrote. Without one, a simulated reactor is watched.
         source: A TOML file of OPC UA and MQTT sources, or data to replay. HTTP push is always taken.
-        state: The folder for samples, events and the monitor's memory. By default, MODEL.state.
+        state: The folder for samples and events. By default MODEL.state; a replay has a temporary one.
         host: The address to listen on. Any but loopback needs a token in SMORN_TOKEN.
         port: 0 takes a free one.
         speed: How many times as fast as it happened a file is replayed: 1 by default, or inf.
@@ -57,83 +59,58 @@ def serve(
     """
     if not all(map(find_spec, _EXTRA)):
         raise InputError('smorn serve is an extra. In smorn\'s folder, run: pip install ".[serve]"')
-    import gc
-    import logging
-    import os
-    import signal
-    from tempfile import TemporaryDirectory
-
-    from smorn.cli.terminal import say
     from smorn.core.alignment import parse_duration
     from smorn.live import server
-    from smorn.live.inputs import Inputs
     from smorn.live.options import Options
-    from smorn.live.samples import Parser
-    from smorn.live.sources.choice import connections
-    from smorn.live.sources.replay import Replay
-    from smorn.live.station import Station
-    from smorn.live.store import Store
-    from smorn.live.web.api import PUSH
-    from smorn.live.web.app import application
     from smorn.live.webhook import Webhook
 
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    logging.getLogger("smorn").setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    token, announcer = os.environ.get("SMORN_TOKEN"), Webhook(webhook) if webhook else None
-    step, hold, late, stale = (
-        None if text is None else parse_duration(text) for text in (reading.step, reading.hold, lateness, stale_after)
-    )
     monitoring = monitor_options(false_alarms, smallest, test, out_of_service)
-    with ExitStack() as opened, suppress(KeyboardInterrupt):
-        folder = state or (model and model.with_suffix(".state")) or Path(opened.enter_context(TemporaryDirectory()))
-        loaded, settings, record = _plant(model, source or [], reading)
-        loaded.monitor(**monitoring)  # so that a slip is reported before anything is written
-        inputs = Inputs.of(loaded, loaded.out_of_service if out_of_service is None else out_of_service, step, hold)
-        sources = connections(settings, inputs)
-        if record is not None:
-            inputs, pace = inputs.held_as_in(record), (1 if model else _DEMO_SPEED) if speed is None else speed
-            sources.append(Replay(record, inputs, pace, 0 if model else _DEMO_HEAD_START))
-        parser = Parser(inputs, settings.http.tags if settings.http else {})
-        names = [each.name for each in sources] + [PUSH] * (settings.http is not None or not sources)
-        simulated = loaded.provenance.simulated or (record is not None and record.simulated)
-        options = Options(monitoring, late, stale, parse_duration(retention), announcer is not None, simulated)
-        server.check_token(host, token)
-        tls, listener = server.tls(certificate, private_key), opened.enter_context(server.listen(host, port))
-        station = Station(loaded, inputs, opened.enter_context(closing(Store(folder))), options, names)
-        opened.enter_context(closing(station))
-        web = server.web_server(application(station, parser, token), tls)
-        shown = f"[{host}]" if ":" in host else host
-        url = f"http{'s' * bool(certificate)}://{shown}:{listener.getsockname()[1]}/"
-        say(f"Watching {len(loaded.names)} {'SIMULATED ' * simulated}signals, with the state in {folder}.")
-        say(f"Open {url} in a browser. Ctrl+C stops.", "bold")
-        with server.working(station, [each.run for each in [*sources, announcer] if each], web):
-            gc.freeze()
-            gc.set_threshold(100_000)  # or the collector goes through every batch of samples many times
-            web.run([listener])
+    late, stale = (None if text is None else parse_duration(text) for text in (lateness, stale_after))
+    announcers = [Webhook(webhook).run] if webhook else []
+    options = Options(monitoring, late, stale, parse_duration(retention), bool(webhook))
+    access = server.Access(host, port, os.environ.get("SMORN_TOKEN"), server.tls(certificate, private_key))
+    with suppress(KeyboardInterrupt), TemporaryDirectory() as temporary:
+        plant = _plant(model, source or [], speed, out_of_service, reading)
+        plant.model.monitor(**monitoring)  # so that a slip is reported before anything is written
+        is_live = all(map(_is_toml, source or []))
+        folder = state or (model.with_suffix(".state") if model and is_live else Path(temporary))
+        server.serve(plant, folder, options, access, announcers, partial(_greet, plant, folder))
 
 
-def _plant(model: Path | None, paths: list[Path], reading: Reading) -> tuple["Model", "Settings", "Record | None"]:
-    """The model, its sources, and what to replay."""
+def _plant(path: Path | None, sources: list[Path], speed: float | None, rule: str | None, reading: Reading) -> "Plant":
     from smorn.cli.demo import simulated_plant
     from smorn.cli.terminal import progress_display, say_notes
+    from smorn.core.alignment import parse_duration
     from smorn.files.model_file import load
+    from smorn.live.inputs import Inputs
+    from smorn.live.plant import Plant
     from smorn.live.sources.settings import Settings, read_sources
 
-    if model is None:
-        if paths:
+    def inputs(model: "Model") -> Inputs:
+        step, hold = (None if text is None else parse_duration(text) for text in (reading.step, reading.hold))
+        return Inputs.of(model, model.out_of_service if rule is None else rule, step, hold)
+
+    if path is None:
+        if sources:
             raise InputError("A --source needs the model of its plant: smorn serve MODEL --source FILE.")
         with progress_display() as progress:
-            loaded, _, later = simulated_plant(progress)
-        return loaded, Settings(), later
-    loaded = load(model)
-    if not paths:
-        return loaded, Settings(), None
-    if any(path.suffix.lower() == ".toml" for path in paths):
-        if paths[1:]:
-            raise InputError("Give either one TOML file of sources, or data to replay.")
-        return loaded, read_sources(paths[0]), None
-    record = reading.read(paths, loaded)
-    say_notes(record.notes)
-    loaded.check(record.take(slice(0)))  # for its signals and units
-    return loaded, Settings(), record
+            model, _, later = simulated_plant(progress)
+        return Plant.replayed(model, inputs(model), later, _DEMO_SPEED if speed is None else speed, _DEMO_HEAD_START)
+    model = load(path)
+    if sources and not any(map(_is_toml, sources)):
+        say_notes((record := reading.read(sources, model)).notes)
+        return Plant.replayed(model, inputs(model), record, 1 if speed is None else speed)
+    if sources[1:]:
+        raise InputError("Give either one TOML file of sources, or data to replay.")
+    return Plant.connected(model, inputs(model), read_sources(sources[0]) if sources else Settings())
+
+
+def _is_toml(path: Path) -> bool:
+    return path.suffix.lower() == ".toml"
+
+
+def _greet(plant: "Plant", folder: Path, url: str) -> None:
+    from smorn.cli.terminal import say
+
+    say(f"Watching {len(plant.model.names)} {'SIMULATED ' * plant.simulated}signals, with the state in {folder}.")
+    say(f"Open {url} in a browser. Ctrl+C stops.", "bold")

@@ -1,10 +1,13 @@
 """The station, its sources, the webhook and the web server, run together."""
 
+import gc
 import logging
+import signal
 import socket
 import ssl
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event, Thread
 
@@ -12,20 +15,52 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from smorn.core.errors import InputError
+from smorn.live.options import Options
+from smorn.live.plant import Plant
 from smorn.live.station import Station
-from smorn.live.store import StoreError
+from smorn.live.store import Store, StoreError
+from smorn.live.web.app import application
 from smorn.live.web.guard import is_loopback
 
 Worker = Callable[[Station, Event], None]
 _SHORTEST_TOKEN, _TICK_S = 16, 0.25
 
 
-def check_token(host: str, token: str | None) -> None:
-    if (token or not is_loopback(host)) and len(token or "") < _SHORTEST_TOKEN:
-        raise InputError(
-            f"Listening beyond loopback takes a token, in SMORN_TOKEN, of {_SHORTEST_TOKEN} characters or more. "
-            "'openssl rand -hex 16' makes one."
-        )
+@dataclass(frozen=True)
+class Access:
+    host: str
+    port: int
+    token: str | None
+    tls: ssl.SSLContext | None
+
+    def __post_init__(self) -> None:
+        if (self.token or not is_loopback(self.host)) and len(self.token or "") < _SHORTEST_TOKEN:
+            raise InputError(
+                f"Listening beyond loopback takes a token, in SMORN_TOKEN, of {_SHORTEST_TOKEN} characters or more. "
+                "'openssl rand -hex 16' makes one."
+            )
+
+
+def serve(
+    plant: Plant, folder: Path, options: Options, access: Access, more: Sequence[Worker], ready: Callable[[str], None]
+) -> None:
+    """Until it is interrupted. ``ready`` is told the dashboard's URL."""
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("smorn").setLevel(logging.INFO)
+    options = replace(options, simulated=plant.simulated)
+    with (
+        listen(access.host, access.port) as listener,
+        closing(Store(folder)) as store,
+        closing(Station(plant.model, plant.inputs, store, options, plant.expected)) as station,
+    ):
+        server = web_server(application(station, plant.parser, access.token), access.tls)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        gc.freeze()
+        gc.set_threshold(100_000)  # or the collector goes through every batch of samples many times
+        host = f"[{access.host}]" if ":" in access.host else access.host
+        ready(f"{'https' if access.tls else 'http'}://{host}:{listener.getsockname()[1]}/")
+        with working(station, [*(source.run for source in plant.sources), *more], server):
+            server.run([listener])
 
 
 def listen(host: str, port: int) -> socket.socket:

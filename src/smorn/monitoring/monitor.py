@@ -1,6 +1,7 @@
 """A model at work: it takes rows as they come, and remembers what it needs of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -11,22 +12,24 @@ from smorn.core.errors import InputError
 from smorn.core.frames import as_record
 from smorn.core.progress import Progress, quiet
 from smorn.core.record import Record
-from smorn.core.threads import one_blas_thread
+from smorn.core.threads import in_threads, one_blas_thread
 from smorn.monitoring import pace
 from smorn.monitoring.events import Event, detection_order
 from smorn.monitoring.journal import Journal
-from smorn.monitoring.result import Result, Tables, stacked
+from smorn.monitoring.panel import Panel
+from smorn.monitoring.result import Result, stacked
 from smorn.monitoring.rule import Rule
 from smorn.monitoring.signals import Role, Signal, Sources
 from smorn.monitoring.watching.cases import Anomaly
 from smorn.monitoring.watching.limits import Test, limits_for
 from smorn.monitoring.watching.readings import Readings
-from smorn.monitoring.watching.watch import Watch
+from smorn.monitoring.watching.watch import Judged, Watch
 
 if TYPE_CHECKING:
     from smorn.monitoring.model import Model
 
 _UNFAMILIAR = 0.25  # standard deviations beyond the training range
+_WORTH_THREADS = 100  # rows
 _VALUES_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 400_000, 512
 
 
@@ -86,7 +89,7 @@ class Monitor:
         breaks, events = self._pace.breaks(record, in_service), dict[str, Event]()
         length = max(_VALUES_AT_ONCE // len(self._names), _FEWEST_ROWS_AT_ONCE)
 
-        def windows() -> Iterator[Tables]:
+        def windows() -> Iterator[Result]:
             for first in range(0, max(len(record), 1), length):
                 progress("Checking", first, len(record))
                 at = slice(first, first + length)
@@ -95,11 +98,11 @@ class Monitor:
                 )
 
         with one_blas_thread():
-            tables = stacked(windows(), len(record))
+            result = stacked(windows(), len(record))
         ordered = tuple(sorted(events.values(), key=detection_order))
-        return Result(self._names, self._units, record.times, *tables, in_service, ordered)
+        return replace(result, times=record.times, in_service=in_service, events=ordered)
 
-    def _window(self, record: Record, breaks: Integers, in_service: Flags, events: dict[str, Event]) -> Tables:
+    def _window(self, record: Record, breaks: Integers, in_service: Flags, events: dict[str, Event]) -> Result:
         values = self._sources.read(record)
         fresh = self._sources.fresh(record, values)
         estimates, half_widths = np.full((2, *values.shape), np.nan)
@@ -112,7 +115,8 @@ class Monitor:
             )
             events |= {event.id: event for event in found}
         self._rows += len(record)
-        return Tables(values, fresh, estimates, estimates - half_widths, estimates + half_widths, faulty, alarm)
+        tables = values, fresh, estimates, estimates - half_widths, estimates + half_widths, faulty
+        return Result(self._names, self._units, record.times, *tables, alarm, in_service, ())
 
     def _stretches(self, breaks: Integers, in_service: Flags) -> Iterator[slice]:
         """The unbroken stretches in service. Evidence is dropped at each break."""
@@ -136,8 +140,13 @@ class Monitor:
         flags, anomalies = np.zeros((len(values), 2 * count + 2), bool), []
         unread = (verdicts != 0) & self._context  # context is never blamed, so its bad readings are just missing
         standard[unread], verdicts[unread] = np.nan, 0
-        for watch, panel in zip(self._watches, self._model.panels, strict=True):
-            judged = watch.judge(standard.take(panel.members, axis=1), verdicts.take(panel.members, axis=1))
+        panels = [*zip(self._watches, self._model.panels, strict=True)]
+
+        def judge(pair: tuple[Watch, Panel]) -> Judged:
+            return pair[0].judge(standard.take(pair[1].members, axis=1), verdicts.take(pair[1].members, axis=1))
+
+        each_judged = in_threads(judge, panels) if len(values) >= _WORTH_THREADS else map(judge, panels)
+        for (watch, panel), judged in zip(panels, each_judged, strict=True):
             own = panel.members[panel.owned]
             estimates[:, own], half_widths[:, own] = (
                 judged.estimates[:, panel.owned],

@@ -1,9 +1,8 @@
 """What a check or an update gives."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
@@ -41,27 +40,16 @@ class Result:
         return self.fresh - self.estimates
 
 
-class Tables(NamedTuple):
-    """Those of a result, for some of its rows."""
-
-    measured: Floats
-    fresh: Floats
-    estimates: Floats
-    lower: Floats
-    upper: Floats
-    faulty: Flags
-    alarm: Flags
-
-
-def stacked(windows: Iterator[Tables], rows: int) -> Tables:
+def stacked(windows: Iterator[Result], rows: int) -> Result:
+    """The tables of all the windows' rows, with the first one's other fields."""
     first = next(windows)
     if len(first.alarm) == rows:
         return first
-    made = {id(each): each for each in first[:-1]}  # ``fresh`` is ``measured`` if nothing is held
-    made = {key: scratch.table(rows, each.shape[1], each.dtype) for key, each in made.items()}
-    whole, done = Tables._make([*(made[id(each)] for each in first[:-1]), np.empty(rows, bool)]), 0
+    names = ["measured", "estimates", "lower", "upper", "faulty"] + ["fresh"] * (first.fresh is not first.measured)
+    tables = {name: scratch.table(rows, len(first.names), getattr(first, name).dtype) for name in names}
+    tables["alarm"], done = np.empty(rows, bool), 0
     for window in chain([first], windows):
-        for table, part in {id(table): (table, part) for table, part in zip(whole, window, strict=True)}.values():
-            table[done : done + len(part)] = part
+        for name, table in tables.items():
+            table[done : done + len(window.alarm)] = getattr(window, name)
         done += len(window.alarm)
-    return whole
+    return replace(first, **{"fresh": tables["measured"]} | tables)  # type: ignore[arg-type]

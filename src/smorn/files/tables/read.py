@@ -23,6 +23,7 @@ from smorn.files.tables.parts import Shelf
 from smorn.files.tables.sheet import Sheet
 from smorn.monitoring.pace import is_hurried
 
+_AT_ONCE = 2.5  # pieces take a second pass, so an input must be this many times as large as a large table
 Location = str | PathLike[str]
 
 
@@ -62,7 +63,7 @@ def read_files(paths: Sequence[Path], dialect: Dialect, step_seconds: float | No
         sizes = [pieces.size_of(path) if scratch.is_on_disk() else path.stat().st_size for path in paths]
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or paths[0]}: {error.strerror or 'No such file'}.") from None
-    is_large = scratch.is_on_disk() and sum(sizes) > scratch.LARGE_BYTES
+    is_large = scratch.is_on_disk() and sum(sizes) > _AT_ONCE * scratch.LARGE_BYTES
     tables = (
         _in_pieces(path, dialect)
         if is_large and size > scratch.LARGE_BYTES

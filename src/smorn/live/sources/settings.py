@@ -50,7 +50,7 @@ class Settings(Struct, forbid_unknown_fields=True):
     http: Http | None = None
 
     @property
-    def connections(self) -> list[Connection]:
+    def connections(self) -> list[OpcUa | Mqtt]:
         return [each for kind in (self.opcua, self.mqtt) for each in (kind if isinstance(kind, list) else [kind])]
 
 

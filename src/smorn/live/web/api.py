@@ -13,13 +13,13 @@ from smorn.live.fields import entry_fields, mute_fields, time_field
 from smorn.live.logbook import Comment, NotFoundError
 from smorn.live.options import DAY_MS
 from smorn.live.overview import overview
+from smorn.live.plant import PUSH
 from smorn.live.samples import OUTCOMES, Parser, decode, milliseconds
 from smorn.live.station import Station
 from smorn.monitoring.events import detection_order
 from smorn.monitoring.result import Result
 from smorn.reports.monitoring.exports import moment_field
 
-PUSH = "HTTP push"
 MOST_TREND_ROWS, _LONGEST_MUTE_DAYS = 100_000, 366
 _Form = TypeVar("_Form")
 _Text = Annotated[str, Meta(max_length=2000)]
