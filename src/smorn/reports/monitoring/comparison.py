@@ -11,11 +11,14 @@ from smorn.monitoring.signals import Role, Signal
 from smorn.reports.document import Table, amount, listed, number, percent
 from smorn.reports.html.page import render
 from smorn.reports.inspection import overview
-from smorn.reports.monitoring import tables
+from smorn.reports.monitoring import sentences, tables
 from smorn.reports.monitoring.charts import Axis, signal_chart
 from smorn.reports.monitoring.pages import provenance
 
-KEY = f"Error is the RMS residual in the added period, which only the new model has seen. {tables.MODEL_KEY}"
+KEY = (
+    "Error is the RMS residual in the added period, which only the new model has seen. Drift is the smallest bias that "
+    "was named in most trials on held-out rows."
+)
 _CALM, _DULLER, _MOST_CHARTS, _POINTS = 0.05, 2.1, 4, 3000
 
 
@@ -42,9 +45,10 @@ def verdict(refit: Refit) -> tuple[str, str]:
     ]
     if duller:
         doubts.append(f"It takes over twice as large a drift to be named in {listed(duller)}.")
+    later = [f"Of the later rows it says: {sentences.verdict(refit.model, refit.later.new)[1]}"] if refit.later else []
     if doubts:
-        return "watch", " ".join(["Look before you switch to the new model.", *doubts])
-    return "good", "The new model is at ease in the added period, and names drifts about as small as the old one."
+        return "watch", " ".join(["Look before you switch to the new model.", *doubts, *later])
+    return "good", " ".join(["The new model fits the added period, and is about as sensitive as the old one.", *later])
 
 
 def _signals(refit: Refit) -> list[Signal]:
@@ -67,7 +71,7 @@ def signal_table(refit: Refit) -> Table:
         name, role = pair[0].name, " → ".join(dict.fromkeys(each.role.value for each in pair))
         figures = [*(each.get(name, np.nan) for each in errors), *(each.detectable_drift or np.nan for each in pair)]
         rows.append([name, pair[0].unit, role, *map(number, figures)])
-    return Table(["Signal", "Unit", "Role", "Error, old", "new", "Drift named, old", "new"], rows, 3)
+    return Table(["Signal", "Unit", "Role", "Old error", "New error", "Old drift", "New drift"], rows, 3)
 
 
 def notes(refit: Refit) -> list[str]:
