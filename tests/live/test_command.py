@@ -25,6 +25,7 @@ def test_a_replay_gives_the_events_of_check_and_is_not_repeated(
     [
         ("", ["--host", "0.0.0.0"], "takes a token"),
         ("", ["--lateness", "long"], "Cannot read the duration"),
+        ("", ["--step", "1min"], "--step cannot be shorter"),
         ("", ["--webhook", "file:///secret"], "no URL of the form http"),
         ("", ["--certificate", "none.pem"], "Cannot use --certificate"),
         ("[modbus]", [], "unknown field `modbus`"),

@@ -103,6 +103,55 @@ def test_a_clock_that_runs_ahead_makes_no_other_sample_late(open_station, troubl
     assert (station.counts["late"], station.counts["rows"]) == (0, 30)
 
 
+@pytest.mark.parametrize("at", [0, 5], ids=["first", "later"])
+@pytest.mark.parametrize("slip", ["2h", "3D", "365D"])
+def test_a_wrong_time_in_a_history_makes_no_right_one_late(open_station, troubled, as_items, clock, slip, at):
+    station, items = open_station(), as_items(troubled[:40])
+    if slip == "2h":  # within a day, only a leap past the present is known to be one
+        clock.ms = troubled.index[at].value // 10**6
+    wrong = items[at] | {"time": (troubled.index[at] + pd.Timedelta(slip)).isoformat()}
+    for item in [*items[: at + 1], wrong, *items[at + 1 :]]:
+        station.push([item])
+        for _ in range(10 if slip == "2h" or item is wrong else 0):
+            clock.ms += MINUTE * (slip == "2h" and item is not wrong) + 7000 * (item is wrong)
+            station.tick()
+    assert (station.counts["late"], station.counts["rows"]) == (0, 40)
+
+
+@pytest.mark.parametrize("hours", [[1] * 30 + [100, 1, 1, 90] + [1] * 20, [168] * 30], ids=["outages", "weekly"])
+def test_true_leaps_in_a_history_are_taken(open_station, model, plant, as_items, clock, hours):
+    rows = plant(len(hours), 2).set_axis(pd.Timestamp("2025") + pd.to_timedelta(np.cumsum(hours), "h"))
+    station = open_station(model)
+    for item in as_items(rows):
+        station.push([item])
+    clock.ms += MINUTE
+    station.tick()
+    assert station.counts["rows"] == len(hours)
+
+
+def test_a_source_that_catches_up_after_another_is_waited_for(open_station, live_model, troubled, as_items, clock):
+    station, rows = open_station(), troubled[:300]
+    most, few = as_items(rows.iloc[:, :6]), as_items(rows.iloc[:, 6:])
+    station.push(most)
+    for first in range(0, 300, 20):  # in all for longer than the lateness
+        clock.ms += 20_000
+        station.tick()
+        station.push(few[first : first + 20])
+    assert (station.counts["late"], station.counts["rows"]) == (0, 300)
+    assert station.events() == by_id(live_model.check(rows))
+
+
+def test_samples_that_close_no_row_are_no_calm_screen(open_station, host, troubled, as_items, clock):
+    client, items = host(station := open_station()), as_items(troubled[:20])
+    for number, item in enumerate(items):
+        clock.ms = troubled.index[number].value // 10**6
+        station.push([item | {"time": (troubled.index[number] + pd.Timedelta(hours=5 * (number > 9))).isoformat()}])
+        if number == 9:
+            assert client.get("/health").status_code == 200
+    assert "Check the sources' clocks" in client.get("/api/status").json()["verdict"]
+    assert client.get("/health").status_code == 503
+
+
 def test_states_and_rare_readings_are_held_as_in_training(open_station, plant, as_items, tmp_path):
     rows = plant(1500, 0).set_axis(pd.date_range("2025-01-01", periods=1500, freq="10min", name="time"))
     rows["pump"] = np.where(np.arange(1500) % 200 < 180, "Running", "Stopped")
@@ -115,6 +164,7 @@ def test_states_and_rare_readings_are_held_as_in_training(open_station, plant, a
     items[0]["values"]["pump"] = "running"
     station.push(items[:41])
     assert station.push([{"time": items[30]["time"], "values": {"pump": "Stopped"}}])["late"] == 1
+    assert station.push([{"time": items[41]["time"], "values": {"pump": 0}}]) == {"malformed": 1, "samples": 0}
     station.push(items[41:])
     judged = station.trends.latest(100)
     assert judged.in_service.tolist() == [True] * 40 + [False] * 19

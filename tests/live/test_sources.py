@@ -48,10 +48,9 @@ def watch(open_station, host, live_model, tmp_path, monkeypatch):
     def watch(text, password=PASSWORD):
         monkeypatch.setenv("PLANT_PASSWORD", password)
         (tmp_path / "sources.toml").write_text(text)
-        (source,) = Plant.connected(
-            live_model, Inputs.of(live_model, None), read_sources(tmp_path / "sources.toml")
-        ).sources
-        station = open_station(sources=[source.name], wall=now_ms, stale_after=1500)
+        plant = Plant.connected(live_model, Inputs.of(live_model, None), read_sources(tmp_path / "sources.toml"))
+        (source,) = plant.sources
+        station = open_station(sources=[source.name], wall=now_ms, inputs=plant.inputs, stale_after=1500, lateness=1000)
         client = host(station, source.run)
         client.status, client.station = lambda: client.get("/api/status").json(), station
         client.is_connected = lambda: station.troubles.get(source.name) == ""

@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from smorn.core.alignment import duration
 from smorn.core.arrays import Flags, Floats, Integers
+from smorn.core.errors import InputError
 from smorn.core.record import Record
 from smorn.core.runs import longest_runs
 from smorn.monitoring.model import Model
@@ -26,6 +28,8 @@ class Inputs:
     """States and constants, which hold until they change."""
     step_ms: int
     """1 if the model knows no step: each time is then a row."""
+    subscriptions: tuple[frozenset[str], ...] = ()
+    """The inputs of each source that reports only changes."""
 
     @classmethod
     def of(cls, model: Model, rule: str | None, step_ms: int | None = None, hold_ms: int | None = None) -> "Inputs":
@@ -37,7 +41,9 @@ class Inputs:
             if wanted[:1].isalpha() and wanted.casefold() not in map(str.casefold, labels.get(name, ())):
                 labels[name] = (*labels.get(name, ()), wanted)
         names = tuple(dict.fromkeys([*used, *(name for name, _, _ in terms)]))
-        step = step_ms or round(1000 * (model.step_seconds or 0)) or 1
+        learned = round(1000 * (model.step_seconds or 0)) or 1
+        if (step := step_ms or learned) < learned:
+            raise InputError(f"The model learned from a row every {duration(learned)}, and --step cannot be shorter.")
         trained = [used[name].held_rows if name in used else 0 for name in names]
         return cls(
             names,
@@ -57,13 +63,29 @@ class Inputs:
 
     @cached_property
     def longest_holds_ms(self) -> Integers:
-        lasting = [name in self.lasting for name in self.names]
-        return np.where(lasting, np.iinfo(np.int64).max, self.step_ms * np.array(self.holds))
+        unending = [name in self.unending for name in self.names]
+        return np.where(unending, np.iinfo(np.int64).max, self.step_ms * np.array(self.holds))
 
     @cached_property
     def regular(self) -> frozenset[str]:
         """Those that every row is expected to bring."""
-        return frozenset(name for name, hold in zip(self.names, self.longest_holds_ms, strict=True) if not hold)
+        return frozenset(name for name, hold in zip(self.names, self.holds, strict=True) if not hold) - self.lasting
+
+    @cached_property
+    def unending(self) -> frozenset[str]:
+        """Those whose reading stands until the next."""
+        return self.lasting.union(*(names & self.regular for names in self.subscriptions))
+
+    def repeat_unchanged(self, values: Floats, held: Flags) -> None:
+        """A subscription reports only changes, where a historian's export repeats the value in every row.
+
+        The model learned from such rows how long a signal may stand still. So an unchanged value is a new reading in
+        each row for which its source reported anything, and is missing in the others.
+        """
+        for names in self.subscriptions:
+            own, regular = ([self.columns[name] for name in each] for each in (names, names & self.regular))
+            is_alive = (~held[:, own] & ~np.isnan(values[:, own])).any(axis=1, keepdims=True)
+            values[:, regular], held[:, regular] = np.where(is_alive, values[:, regular], np.nan), False
 
     def code(self, name: str, label: str) -> float:
         known = [each.casefold() for each in self.labels[name]]

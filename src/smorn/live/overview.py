@@ -51,7 +51,7 @@ def overview(station: Station) -> Overview:
         ]
         troubles, has_rows = _troubles(station, sources), bool(len(recent.alarm))
         tone, verdict = _verdict(station, entries, troubles)
-        is_stale = not has_rows or all(source.stale for source in sources)
+        is_stale = not has_rows or station.is_stuck or all(source.stale for source in sources)
         last_row = station.rows.closed.last_row if has_rows else None
         signals = _signals(station, entries, is_stale)
         return Overview(tone, verdict, troubles, last_row, bool(recent.alarm[-1:].any()), signals, sources, entries)
@@ -59,6 +59,7 @@ def overview(station: Station) -> Overview:
 
 def _troubles(station: Station, sources: list[SourceState]) -> list[str]:
     troubles = [station.failure] * bool(station.failure)
+    troubles += ["Samples are coming, but their rows do not close. Check the sources' clocks."] * station.is_stuck
     for source in sources:
         if source.stale:
             since = sentences.moment(np.datetime64(source.heard, "ms"))

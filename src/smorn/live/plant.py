@@ -1,6 +1,6 @@
 """What a server watches: a model, and where its samples come from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from smorn.core.errors import InputError
 from smorn.core.record import Record
@@ -27,6 +27,8 @@ class Plant:
 
     @classmethod
     def connected(cls, model: Model, inputs: Inputs, settings: Settings) -> "Plant":
+        subscribed = (frozenset(each.tags.values()) for each in settings.connections if isinstance(each, OpcUa))
+        inputs = replace(inputs, subscriptions=tuple(subscribed))
         sources = [_source(each, inputs) for each in settings.connections]
         names = [source.name for source in sources] + [PUSH] * (settings.http is not None or not sources)
         if sources and inputs.step_ms == 1:

@@ -14,10 +14,12 @@ from smorn.core.alignment import Series, bridged, fill, nearest
 from smorn.core.arrays import Flags, Integers
 from smorn.core.record import Record
 from smorn.live.inputs import Inputs
+from smorn.live.options import DAY_MS
 from smorn.live.samples import Readings, Sample
 from smorn.monitoring.pace import HURRIED
 
 NEVER = -(2**60)
+_CONFIRMING = 10  # so many rows show that a leap of days in a history is no slip
 _NEXT = 1.5  # a row is the next one if it comes within so many of the last intervals
 
 
@@ -43,13 +45,13 @@ class Rows:
         return self.closed.last_row + self._after
 
     def catch_up(self, moment: int, readings: Readings) -> None:
-        """A state's change may come too late for its own row, but still holds for those that follow."""
-        for name in self._inputs.lasting.intersection(readings):
+        """A late change ends the hold on the value before. A state's still holds for the rows that follow."""
+        for name in self._inputs.unending.intersection(readings):
             if moment > self.closed.latest.get(name, (NEVER,))[0]:
-                self.closed.latest[name] = moment, readings[name]
+                self.closed.latest[name] = moment, readings[name] if name in self._inputs.lasting else None
 
     def close(self, until_ms: int, now_ms: int) -> Record | None:
-        """The rows that end by ``until_ms``, and those straight after them that are whole."""
+        """The rows that end by ``until_ms``, and the whole ones straight after them. By ``-NEVER``, all."""
         if not self.waiting:
             return None
         if (first := min(self.waiting)) > until_ms and not self.waiting[first].keys() >= self._inputs.columns.keys():
@@ -72,18 +74,32 @@ class Rows:
         intervals = np.diff(placed, prepend=self.closed.last_row)
         is_next = intervals <= _NEXT * np.maximum(np.append(self.closed.last_interval, intervals[:-1]), self._step)
         count = int(np.searchsorted(placed, until_ms - self._after, "right"))
-        if count == len(placed) and own[-1] and not is_next[-1] and self.closed.latest and placed[-1] > now_ms:
-            count -= 1  # a lone leap into the future may be a slip, and would make all before it late
         whole = self._inputs.columns.keys()
         while count < len(placed) and own[count] and is_next[count] and samples[count][1].keys() >= whole:
             count += 1
-        return count
+        if until_ms == -NEVER or not count or intervals[:count].max() <= _NEXT * self._step:
+            return count
+        return int(np.append(self._may_be_slips(placed, intervals, now_ms)[:count], True).argmax())
+
+    def _may_be_slips(self, placed: Integers, intervals: Integers, now_ms: int) -> Flags:
+        """Leaps that must wait. If the time is wrong, closing its row would make the right ones late.
+
+        A leap past the present waits for the present. One of days in a history waits for more rows to follow it.
+        """
+        before, present, far = placed - intervals, now_ms + self._step, max(DAY_MS, 2 * self._step)
+        overtakes = (before > NEVER) & (before <= present) & (placed > present) & (intervals > _NEXT * self._step)
+        is_far = (np.where(before > NEVER, intervals, placed - now_ms) > far) & (np.abs(placed - now_ms) > DAY_MS)
+        is_steady = np.isclose(intervals, np.append(self.closed.last_interval, intervals[:-1]), rtol=0.15)
+        following = placed[(intervals > 0) & ((intervals <= far) | is_steady)]
+        confirmed = following[-_CONFIRMING] if len(following) >= _CONFIRMING else NEVER
+        return overtakes | (is_far & ~is_steady & (placed > confirmed))
 
     def _record(self, placed: Integers, samples: Sequence[Sample]) -> Record:
         inputs, before = self._inputs, self.closed
         series, columns = self._readings(placed, [readings for _, readings in samples])
         times = bridged(np.unique(np.append(before.last_row, placed)), inputs.holds, self._step)
         values, held = fill(times[1:], series, columns, inputs.longest_holds_ms)
+        inputs.repeat_unchanged(values, held)
         last = np.full(len(inputs.names), -1)
         last[columns] = np.arange(len(columns))
         latest = zip(series.times_ms[last].tolist(), series.values[last].tolist(), strict=True)

@@ -80,16 +80,17 @@ class Parser:
             try:
                 readings[name] = self._number(name, value)
             except (TypeError, ValueError, OverflowError):
-                batch.refuse("malformed", f"{name} needs a number or null, not {reprlib.repr(value)}")
+                wanted = "a state's name" if name in self._inputs.labels else "a number"
+                batch.refuse("malformed", f"{name} needs {wanted} or null, not {reprlib.repr(value)}")
         return readings
 
     def _number(self, name: str, value: Any) -> float | None:
         if value is None:
             return None
-        if name in self._inputs.labels and isinstance(value, str | bool):
-            return self._inputs.code(name, label) if state_labels([label := str(value).strip()]) else None
         if name in self._inputs.labels:
-            return float(value) if value in range(len(self._inputs.labels[name])) else self._inputs.code(name, "")
+            if not isinstance(value, str | bool):  # nothing says which state a number is
+                raise TypeError(value)
+            return self._inputs.code(name, label) if state_labels([label := str(value).strip()]) else None
         return number if math.isfinite(number := float(value)) else None
 
 

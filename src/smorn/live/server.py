@@ -92,7 +92,7 @@ def web_server(app: ASGIApp, context: ssl.SSLContext | None = None) -> uvicorn.S
         ws="none",
         server_header=False,
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=5,
+        timeout_graceful_shutdown=2,
         ssl_context_factory=(lambda *_: context) if context else None,
     )
     return uvicorn.Server(config)

@@ -56,14 +56,14 @@ class Station:
         self.model, self.inputs, self.options, self.now = model, inputs, options, wall_clock
         self._store, self._sources, self._lock = store, sources, threading.RLock()
         self.logbook, self.trends = Logbook(store, options.announces), Trends(store, model, inputs)
-        self._clock = PlantClock(len(inputs.names), options.patience_at(inputs.step_ms))
+        self._clock = PlantClock(inputs, options.lateness_at(inputs.step_ms), options.patience_at(inputs.step_ms))
         self.problems: list[str] = []
         """The last few things that were wrong with samples."""
         self.failure = ""
         """Why a step could not be stored, until samples are taken again."""
         self.troubles: dict[str, str] = {}
         """By source, why it is not connected or what it cannot deliver."""
-        self.webhook_trouble = ""
+        self.webhook_trouble, self._judged_at = "", self.now()
         self._is_ahead = True  # whether memory may differ from the disk
         with store.transaction():
             self._claim()
@@ -99,6 +99,7 @@ class Station:
         with self.writing():
             taken = intake.admit(outcome, self._store, self.rows, now := self.now())
             self._clock.hear(taken, now)
+            self._judged_at = now if len(self.rows.waiting) <= len(taken) else self._judged_at  # none waited before
             self.counts += outcome.counts
             self.problems = [*dict.fromkeys([*outcome.problems, *self.problems])][:10]
             if any(value is not None for _, readings in taken for value in readings.values()):
@@ -133,6 +134,13 @@ class Station:
         step = self.inputs.step_ms
         return self.options.patience_at(step if step > 1 else min(self.rows.closed.last_interval, 3_600_000))
 
+    @property
+    def is_stuck(self) -> bool:
+        """Whether samples come but close no row, as when their clocks are wrong."""
+        step, heard = self.inputs.step_ms, max(link.heard for link in self.links.by_name.values())
+        overdue = self._judged_at + self.patience + step + self.options.lateness_at(step)
+        return bool(self.rows.waiting) and heard > overdue
+
     @cached_property
     def recent(self) -> Result:
         """The last rows, without events."""
@@ -143,8 +151,9 @@ class Station:
         return bool(standing(self.model, self.recent, event))
 
     def _close_rows(self, *, every: bool = False) -> bool:
-        until = self.plant_time - self.options.lateness_at(self.inputs.step_ms)
-        if (record := self.rows.close(-NEVER, -NEVER) if every else self.rows.close(until, self.now())) is not None:
+        now = self.now()
+        if (record := self.rows.close(-NEVER if every else self._clock.settled(now), now)) is not None:
+            self._judged_at = now
             self._judge(record)
         return record is not None
 

@@ -56,7 +56,7 @@ class MqttSource(Source):
                 while not stop.is_set() and not client.loop(0.2):
                     wait = FIRST_WAIT_S if client.is_connected() else wait
                     self._pass_on(client, messages, station, stop)
-                if not station.troubles.get(self.name):
+                if not (stop.is_set() or station.troubles.get(self.name)):
                     self.report(station, "the connection was lost")
             except OSError as error:
                 self.report(station, f"cannot connect ({error.strerror or error})")

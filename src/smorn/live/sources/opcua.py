@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 from asyncua import Client, Node, ua
 from asyncua.common.subscription import Subscription
@@ -19,13 +19,18 @@ from smorn.live.inputs import Inputs
 from smorn.live.samples import Parser, milliseconds, now_ms
 from smorn.live.sources.settings import OpcUa, secret
 from smorn.live.sources.source import FIRST_WAIT_S, LONGEST_WAIT_S, Source
-from smorn.live.sources.unchanged import Change, Unchanged
 from smorn.live.station import Station
 from smorn.reports.document import listed
 
 _PUBLISHING_MS, _QUEUE, _NODES_AT_ONCE = 200, 100, 500
 _SESSION_MS = 60_000  # servers have few sessions, and one that a crash leaves behind should not linger
 _CHECK_S, _RETRY_REFUSED_S = 2, 60
+
+
+class Change(NamedTuple):
+    time: int
+    tag: str
+    value: Any
 
 
 class OpcUaSource(Source):
@@ -39,8 +44,8 @@ class OpcUaSource(Source):
             raise InputError(f"{settings.url} needs both a certificate and the server_certificate to trust.")
         for tag in settings.tags:
             _node_id(tag)
-        regular = {tag for tag, name in settings.tags.items() if name in inputs.regular}
-        self._unchanged, self._step = Unchanged(regular, inputs.step_ms), inputs.step_ms
+        self._step = inputs.step_ms
+        self._latest: dict[str, Change] = {}
         self._tags: dict[ua.NodeId, str] = {}
         self._stamps: dict[str, int] = {}
         self._changes: list[Change] = []
@@ -126,14 +131,21 @@ class OpcUaSource(Source):
 
     async def _pass_on(self, station: Station, stop: Event) -> None:
         changes, self._changes = self._changes, []
-        if changes and self._is_opening:
-            changes, self._is_opening = self._unchanged.opening(changes), False
+        news = self._opening(changes) if changes and self._is_opening else changes
+        self._latest |= {change.tag: change for change in changes}
         by_time: dict[int, dict[str, Any]] = defaultdict(dict)
-        for change in self._unchanged.with_repeats(changes, now_ms()):
+        for change in news:
             by_time[change.time][change.tag] = change.value
         if by_time:
             batch = self._parser.parse({"time": moment, "values": values} for moment, values in by_time.items())
             await asyncio.to_thread(self.deliver, station, batch, stop)
+
+    def _opening(self, changes: list[Change]) -> list[Change]:
+        """A new subscription gives each value with the time of its last change, but it holds now."""
+        self._is_opening, times = False, [change.time for change in changes]
+        newest = max((time for time in times if time <= now_ms() + self._step), default=min(times))
+        news = [change for change in changes if change != self._latest.get(change.tag)]
+        return [change._replace(time=newest) if change.time < newest - self._step / 2 else change for change in news]
 
 
 def _node_id(tag: str, namespaces: list[str] | None = None) -> ua.NodeId | None:
