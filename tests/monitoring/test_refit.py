@@ -78,3 +78,16 @@ def test_what_refit_needs(rows, old):
         smorn.refit(old, rows[2000:], [(rows.index[3000], None)])
     with pytest.raises(smorn.InputError, match="0 rows in the period to add"):
         smorn.refit(old, rows, [("2030-01-01", None)])
+    with pytest.raises(smorn.InputError, match="has learned from rows of the period"):
+        smorn.refit(old, rows, [(rows.index[2900], None)])
+
+
+def test_without_times_other_rows_are_not_taken_for_the_history(plant):
+    history, later = plant(1000, 0), plant(1000, 1)
+    with pytest.raises(smorn.InputError, match="does not begin with the model's history"):
+        smorn.refit(smorn.fit(history), pd.concat([later, history], ignore_index=True), [(1000, 2000)])
+
+
+def test_an_open_end_vouches_only_for_the_rows_that_were_there(rows, old):
+    first = smorn.refit(old, rows[:3500], [(rows.index[3000], None)]).model
+    assert smorn.refit(first, rows, [(rows.index[4500], None)]).model.provenance.rows == 4000

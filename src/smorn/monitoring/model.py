@@ -22,6 +22,18 @@ class SetAside(Struct, frozen=True):
     """The time or row of the first."""
 
 
+class Extent(Struct, frozen=True):
+    """Which rows were a model's history, before any were thinned out."""
+
+    start: str
+    stop: str
+    """A time or a row, just after the last."""
+    rows: int
+    """With those of added periods."""
+    level: float
+    """The mean of a column over them, by which other data are told from these."""
+
+
 class Provenance(Struct, frozen=True):
     source: str
     simulated: bool
@@ -32,6 +44,8 @@ class Provenance(Struct, frozen=True):
     data_sha256: str
     settings_sha256: str
     version: str
+    extent: Extent | None = None
+    """None in models from smorn 0.1.0."""
 
 
 class Model(Struct, frozen=True, eq=False):

@@ -31,6 +31,8 @@ class Choices(Struct, frozen=True, omit_defaults=True):
     seed: int
     added: list[list[str]] = []
     offsets: list[Offset] = []
+    extent: list[str] = []
+    """The period that the first history covered. Later rows are learned from only if they are added."""
 
 
 def spelled(periods: Iterable[Period]) -> list[list[str]]:

@@ -17,11 +17,11 @@ from smorn.core.runs import longest_runs
 from smorn.core.threads import one_blas_thread
 from smorn.core.version import VERSION
 from smorn.monitoring.learning.choices import Choices, Period, spelled
-from smorn.monitoring.learning.history import FEWEST_ROWS, choose_signals, usable_rows, within
+from smorn.monitoring.learning.history import FEWEST_ROWS, choose_signals, chosen_rows, level_of, period_of, within
 from smorn.monitoring.learning.knowledge import LEARNERS, Method
 from smorn.monitoring.learning.lesson import Lesson
 from smorn.monitoring.learning.sampling import dealt, most_rows, thin
-from smorn.monitoring.model import Model, Provenance, SetAside
+from smorn.monitoring.model import Extent, Model, Provenance, SetAside
 from smorn.monitoring.signals import Signal, Sources
 
 
@@ -62,7 +62,7 @@ def fit_as_chosen(record: Record, choices: Choices, progress: Progress) -> Model
         raise InputError(f"There is no method {choices.method!r}. Use {', '.join(LEARNERS)}.")
     check_seed(choices.seed)
     chosen = choose_signals(record, choices.signals, choices.ignore, choices.differences, choices.context)
-    rows, special, ends = _rows(record, chosen, choices)
+    rows, special, extent = _rows(record, chosen, choices)
     part, sources = record.take(rows), Sources(chosen)
     read = sources.read(part)
     for offset in choices.offsets:
@@ -73,7 +73,7 @@ def fit_as_chosen(record: Record, choices: Choices, progress: Progress) -> Model
     if record.held is not None:
         holds = longest_runs(np.isnan(values) & ~missing).tolist()
         chosen = [replace(signal, held_rows=hold) for signal, hold in zip(chosen, holds, strict=True)]
-    provenance = _provenance(record, rows, ends, [signal.name for signal in chosen], values, choices)
+    provenance = _provenance(record, rows, extent, [signal.name for signal in chosen], values, choices)
     step = _step(record, rows)
     if choices.added or len(rows) > most_rows(len(chosen)) / 2:
         seams = np.flatnonzero(np.diff(rows) != 1) + 1  # an empty row keeps each from looking like a step
@@ -89,11 +89,9 @@ def fit_as_chosen(record: Record, choices: Choices, progress: Progress) -> Model
     return Model(tuple(lesson.signals), panels, record.names, step, choices.out_of_service, set_aside, provenance)
 
 
-def _rows(record: Record, signals: Sequence[Signal], choices: Choices) -> tuple[Integers, Integers, Integers]:
-    """The rows to learn from, those of them that may be of rare or new states, and the history's first and last."""
-    added = within(record, choices.added)
-    wanted = within(record, choices.periods or [["None", "None"]]) & ~added
-    usual, vouched = (usable_rows(record, each, choices.out_of_service) for each in (wanted, added))
+def _rows(record: Record, signals: Sequence[Signal], choices: Choices) -> tuple[Integers, Integers, Extent]:
+    """The rows to learn from, those of them that may be of rare or new states, and what they were picked from."""
+    usual, vouched = chosen_rows(record, choices)
     if len(usual) < FEWEST_ROWS:
         raise InputError(
             f"There are {len(usual)} rows to learn from, of {len(record):,} in {record.source}. "
@@ -101,10 +99,13 @@ def _rows(record: Record, signals: Sequence[Signal], choices: Choices) -> tuple[
         )
     sources = {name for signal in signals for name in signal.sources}
     columns, most = [column for column, name in enumerate(record.names) if name in sources], most_rows(len(signals))
+    start, stop = period_of(record, usual)
+    numeric = (name for signal in signals if not signal.labels for name in signal.sources)
+    extent = Extent(start, stop, len(usual) + len(vouched), level_of(record, usual, numeric))
     vouched = np.concatenate(thin(record.values, columns, vouched, most // 2))
     even, rare = thin(record.values, columns, usual, most - len(vouched))
     special = np.append(rare, vouched)
-    return dealt(even, special), special, usual[[0, -1]]
+    return dealt(even, special), special, extent
 
 
 def _listed(names: Sequence[str] | None) -> list[str]:
@@ -123,12 +124,16 @@ def _step(record: Record, rows: Integers) -> float | None:
 
 
 def _provenance(
-    record: Record, rows: Integers, ends: Integers, names: list[str], values: Floats, choices: Choices
+    record: Record, rows: Integers, extent: Extent, names: list[str], values: Floats, choices: Choices
 ) -> Provenance:
     data, settings = hashlib.sha256(msgspec.json.encode(names)), msgspec.json.decode(msgspec.json.encode(choices))
     data.update(np.where(np.isnan(values), np.nan, values).astype("<f8", order="C", copy=False).data)
     if record.times is not None:
         data.update(record.times[rows].astype("M8[ms]").astype("<i8").tobytes())
-    period = None if record.times is None else (_moment(record, ends[0]), _moment(record, ends[1]))
+    period = None
+    if record.times is not None:
+        period = _moment(record, rows[record.times[rows].argmin()]), _moment(record, rows[record.times[rows].argmax()])
     digest = hashlib.sha256(msgspec.json.encode(settings, order="sorted")).hexdigest()
-    return Provenance(record.source, record.simulated, len(rows), period, settings, data.hexdigest(), digest, VERSION)
+    return Provenance(
+        record.source, record.simulated, len(rows), period, settings, data.hexdigest(), digest, VERSION, extent
+    )

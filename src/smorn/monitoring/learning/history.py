@@ -1,7 +1,7 @@
 """The rows and signals that the user chose to learn from."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from smorn.core.arrays import Flags, Integers
 from smorn.core.errors import InputError
 from smorn.core.record import Record
+from smorn.monitoring.learning.choices import Choices
 from smorn.monitoring.rule import Rule
 from smorn.monitoring.signals import Role, Signal
 
@@ -65,6 +66,27 @@ def usable_rows(record: Record, wanted: Flags, out_of_service: str | None) -> In
     return rows if record.times is None else rows[np.argsort(record.times[rows], kind="stable")]
 
 
+def chosen_rows(record: Record, choices: Choices) -> tuple[Integers, Integers]:
+    """The history's rows, and those of the added periods."""
+    added, everything = within(record, choices.added), ["None", "None"]
+    wanted = within(record, choices.periods or [everything]) & within(record, [choices.extent or everything]) & ~added
+    return usable_rows(record, wanted, choices.out_of_service), usable_rows(record, added, choices.out_of_service)
+
+
+def period_of(record: Record, rows: Integers) -> list[str]:
+    """The shortest one that holds these rows."""
+    if record.times is None:
+        return [str(rows[0]), str(rows[-1] + 1)]
+    first, last = record.times[rows[[0, -1]]].astype("M8[ms]")
+    return [str(first), str(last + np.timedelta64(1, "ms"))]
+
+
+def level_of(record: Record, rows: Integers, names: Iterable[str]) -> float:
+    """The mean of the first of these columns that has readings."""
+    columns = (record.values[:, record.names.index(name)][rows] for name in sorted(names) if name in record.names)
+    return next((float(each[known].mean()) for each in columns if (known := np.isfinite(each)).any()), 0.0)
+
+
 def within(record: Record, periods: Sequence[Sequence[str]]) -> Flags:
     """From each period's first moment up to, but without, its second."""
     moments: Any = np.arange(len(record)) if record.times is None else record.times
@@ -72,7 +94,7 @@ def within(record: Record, periods: Sequence[Sequence[str]]) -> Flags:
     for period in periods:
         try:
             start, stop = (None if end == "None" else _moment(end, record) for end in period)
-        except ValueError:
+        except (ValueError, OverflowError):
             wanted = (
                 "row numbers, as the data have no times" if record.times is None else "times such as 2026-03-01T06:00"
             )

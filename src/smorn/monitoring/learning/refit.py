@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
+from math import isclose
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,11 +16,12 @@ from smorn.core.progress import Progress, quiet
 from smorn.core.record import Record
 from smorn.monitoring.learning.choices import Choices, Offset, Period, spelled
 from smorn.monitoring.learning.fit import fit_as_chosen
-from smorn.monitoring.learning.history import FEWEST_ROWS, usable_rows, within
+from smorn.monitoring.learning.history import FEWEST_ROWS, chosen_rows, level_of, period_of, usable_rows, within
+from smorn.monitoring.learning.sampling import MOST_ROWS
 from smorn.monitoring.model import Model
 from smorn.monitoring.result import Result
 
-_MOST_COMPARED_VALUES = 1_000_000
+_MOST_COMPARED_VALUES, _ALIKE = 1_000_000, 0.98
 
 
 class Trial(NamedTuple):
@@ -62,24 +65,20 @@ def refit(
         progress: Told how far the work is.
     """
     record = as_record(data, model.columns if isinstance(data, np.ndarray) else None)
-    choices, periods = _choices(model, record), spelled(add)
-    vouched = usable_rows(record, within(record, periods), model.out_of_service)
-    if len(vouched) < FEWEST_ROWS:
-        raise InputError(f"{record.source} has {len(vouched)} rows in the period to add, and it takes {FEWEST_ROWS}.")
-    earlier = usable_rows(record, within(record, choices.periods + choices.added), model.out_of_service)
-    if len(earlier) < 0.9 * model.provenance.rows:
-        raise InputError(
-            f"The model learned from {model.provenance.rows:,} rows of {model.provenance.source}, and {record.source} "
-            f"has {len(earlier):,} of that time. Give the earlier history too."
-        )
+    choices = _choices(model, record)
+    earlier, (vouched, periods) = _history(model, record, choices), _added(record, add, model.out_of_service)
+    moments: Any = np.arange(len(record)) if record.times is None else record.times
+    if np.isin(vouched, earlier).any():
+        raise InputError("The model has learned from rows of the period to add. Add only those that it has not.")
+    if recalibrated and moments[vouched[0]] < moments[earlier].max():
+        raise InputError("The period after a recalibration must come after all that the model has learned from.")
     progress("Checking the period with the old model", 0, 1)
     sample, names = _last(record, vouched), [recalibrated] if isinstance(recalibrated, str) else list(recalibrated)
     before = model.check(sample)
     offsets = _offsets(model, sample, before, names) if names else {}
     if not new_state:
         _check_for_offsets(before, names)
-    first = str(vouched[0] if record.times is None else record.times[vouched[0]])
-    shifts = [*choices.offsets, *(Offset(name, first, size) for name, size in offsets.items())]
+    shifts = [*choices.offsets, *(Offset(name, period_of(record, vouched)[0], size) for name, size in offsets.items())]
     new = fit_as_chosen(
         record, msgspec.structs.replace(choices, added=choices.added + periods, offsets=shifts), progress
     )
@@ -89,8 +88,7 @@ def refit(
         return Trial(model.check(part := _last(record, rows)), new.check(part))
 
     progress("Comparing the models", 0, 1)
-    moments: Any = np.arange(len(record)) if record.times is None else record.times
-    later = usable_rows(record, moments > moments[[vouched[-1], earlier[-1]]].max(), model.out_of_service)
+    later = usable_rows(record, moments > moments[np.append(vouched, earlier)].max(), model.out_of_service)
     history = None if shifts else tried(earlier)
     return Refit(
         new,
@@ -107,17 +105,45 @@ def _choices(model: Model, record: Record) -> Choices:
     origin, choices = model.provenance, msgspec.convert(model.provenance.settings, Choices)
     if (origin.period is None) != (record.times is None):
         raise InputError("The model's history and these data must both have times, or both have none.")
-    if origin.period:
-        start, stop = origin.period[0], str(np.datetime64(origin.period[1]) + np.timedelta64(1, "s"))
-    else:
-        start, stop = "0", str(origin.rows)
-    periods = [[start if a == "None" else a, stop if b == "None" else b] for a, b in choices.periods or [["None"] * 2]]
-    ignore = [
-        *(name for name in choices.ignore if name in record.names),
-        *(n for n in record.names if n not in model.columns),
-    ]
     model.check(record.take(slice(0)))  # for its signals and units
-    return msgspec.structs.replace(choices, periods=periods, ignore=sorted(set(ignore)))
+    if origin.extent:
+        extent = [origin.extent.start, origin.extent.stop]
+    elif origin.period:
+        extent = [origin.period[0], str(np.datetime64(origin.period[1]) + np.timedelta64(1, "s"))]
+    elif choices.periods or choices.out_of_service or origin.rows >= MOST_ROWS:
+        raise InputError("This model, from smorn 0.1.0, does not say which rows it learned from. Fit it again first.")
+    else:
+        extent = ["0", str(origin.rows)]
+    gone, new = set(model.columns) - set(record.names), set(record.names) - set(model.columns)
+    return msgspec.structs.replace(choices, extent=extent, ignore=sorted(set(choices.ignore) - gone | new))
+
+
+def _history(model: Model, record: Record, choices: Choices) -> Integers:
+    """The rows that the model learned from. Any others in their place would be learned with nobody vouching."""
+    origin, (usual, added) = model.provenance, chosen_rows(record, choices)
+    had, has = origin.extent.rows if origin.extent else origin.rows, len(usual) + len(added)
+    if has < _ALIKE * had or (_ALIKE * has > had and (origin.extent or had < MOST_ROWS)):
+        remedy = "Give the earlier history too" if has < had else "Give that history as it was"
+        raise InputError(
+            f"The model had {had:,} rows of {origin.source}, and {record.source} has {has:,} there. {remedy}."
+        )
+    numeric = (name for signal in model.signals if not signal.labels for name in signal.sources)
+    if (
+        origin.extent
+        and has == had
+        and not isclose(level_of(record, usual, numeric), origin.extent.level, rel_tol=1e-3, abs_tol=1e-4)
+    ):
+        raise InputError(f"{record.source} does not begin with the model's history. Give {origin.source} first.")
+    return np.append(usual, added)
+
+
+def _added(record: Record, add: Sequence[Period], out_of_service: str | None) -> tuple[Integers, list[list[str]]]:
+    """Their rows, and the periods cut down to those, so that an open end takes in no more at the next refit."""
+    vouched = usable_rows(record, within(record, periods := spelled(add)), out_of_service)
+    if len(vouched) < FEWEST_ROWS:
+        raise InputError(f"{record.source} has {len(vouched)} rows in the period to add, and it takes {FEWEST_ROWS}.")
+    each_rows = (vouched[within(record, [period])[vouched]] for period in periods)
+    return vouched, [period_of(record, rows) for rows in each_rows if len(rows)]
 
 
 def _last(record: Record, rows: Integers) -> Record:
@@ -126,13 +152,18 @@ def _last(record: Record, rows: Integers) -> Record:
 
 def _offsets(model: Model, period: Record, checked: Result, names: list[str]) -> dict[str, float]:
     """Each is the median distance from an estimate that none of the recalibrated signals has a say in."""
+    for name, signal in product(names, model.signals):
+        if name in signal.sources and name not in model.names:
+            raise InputError(f"The model has {name} only in a difference. Give --recalibrated {signal.name}.")
     lookup = Record(model.names, model.names, np.empty((0, len(model.names))), source="the model")
     columns, values = [lookup.column(name) for name in names], period.values.copy()
     values[:, [period.column(name) for column in columns for name in model.signals[column].sources]] = np.nan
     residuals = checked.fresh - model.check(replace(period, values=values)).estimates
     for name, column in zip(names, columns, strict=True):
         if not model.signals[column].can_drift or np.isnan(residuals[:, column]).all():
-            raise InputError(f"The model cannot estimate {name} in that period. Leave it out of --recalibrated.")
+            raise InputError(
+                f"The model cannot estimate {name} in that period. Fit anew on data from after its recalibration."
+            )
     return {name: float(np.nanmedian(residuals[:, column])) for name, column in zip(names, columns, strict=True)}
 
 

@@ -34,7 +34,7 @@ def _trials(refit: Refit) -> dict[str, Trial]:
 def verdict(refit: Refit) -> tuple[str, str]:
     """Its tone, and the verdict."""
     doubts = [
-        f"{percent(trial.new.alarm.mean())} of the rows are in alarm in {name.lower()}."
+        f"{name}: {percent(trial.new.alarm.mean())} in alarm, against {percent(trial.old.alarm.mean())} with the old."
         for name, trial in _trials(refit).items()
         if trial.new.alarm.mean() > _CALM + (0 if trial is refit.added else trial.old.alarm.mean())
     ]
