@@ -165,3 +165,9 @@ def test_a_large_file_reads_as_a_small_one_does(read, monkeypatch, late):
     monkeypatch.setattr(delimited, "TYPED_FROM_BYTES", 100)
     monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 8000)
     assert outcome() == expected
+
+
+def test_a_tag_whose_unit_changes_is_refused(read):
+    lines = (f"P1,{TIMES[0] + timedelta(minutes=row)},{row},{'bar' if row < 5 else 'kPa'}\n" for row in range(9))
+    with pytest.raises(smorn.InputError, match="P1 in different units: bar and kPa"):
+        read("Tag,Time,Value,Unit\n" + "".join(lines))

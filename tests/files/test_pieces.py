@@ -65,6 +65,7 @@ CASES = {
     "blanks": (lambda: wide().iloc[:, 2:], {"sep": " "}, {}),
     "epoch": (lambda: wide().assign(time=1_700_000_000 + 60 * np.arange(ROWS)), {}, {}),
     "one tag after another": (long, {}, {}),
+    "tags that are numbers": (lambda: long().replace({"A [°C]": "0101", "B": "101.10", "C": "101.1"}), {}, {}),
     "one asset after another": (by_asset, {}, {}),
     "summer time": (summer_time, {}, {"timezone": "Europe/Paris"}),
     "thinned": (wide, {}, {"step": "1h"}),
@@ -78,7 +79,8 @@ def test_pieces_give_the_same_record(case, suffix, tmp_path, everything_is_large
     make().to_csv(path := tmp_path / "data.csv", index=False, **writing)
     if suffix == ".parquet":
         separator, encoding = writing.get("sep", ","), writing.get("encoding", "utf8")
-        table = pl.read_csv(path, separator=separator, encoding=encoding, infer_schema_length=None)
+        types = {"infer_schema_length": None, "schema_overrides": {"tag": pl.String}}
+        table = pl.read_csv(path, separator=separator, encoding=encoding, **types)
         table.write_parquet(path := path.with_suffix(suffix), row_group_size=500)
     expected = smorn.read(path, **reading)
     everything_is_large()

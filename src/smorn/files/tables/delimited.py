@@ -15,7 +15,7 @@ import polars as pl
 from smorn.core.errors import InputError
 from smorn.files.tables.dialect import Dialect
 from smorn.files.tables.numbers import decimal_mark
-from smorn.files.tables.sheet import BLANKS, HEAD_ROWS, LINE, Header, Sheet, find_header, is_value
+from smorn.files.tables.sheet import BLANKS, HEAD_ROWS, LINE, TAG_NAME, Header, Sheet, find_header, is_value
 from smorn.files.text import decode, read_text
 
 MOST_COLUMNS, MOST_BYTES, TYPED_FROM_BYTES = 20_000, 8_000_000_000, 1_500_000
@@ -73,8 +73,10 @@ def read_piece(content: bytes, like: Sheet, schema: Schema, line: int, path: Pat
 
 
 def schema_of(sheet: Sheet) -> Schema:
-    """For each column, the share of its cells that are plain numbers."""
-    return {each.name: _numeric_share(each, sheet.decimal or "point") for each in sheet.cells.drop(LINE)}
+    """For each column, the share of its cells that are plain numbers. A tag such as 0101 is none."""
+    tags = {str(key) for key, name in enumerate(sheet.header.names) if name and TAG_NAME.fullmatch(name)}
+    mark = sheet.decimal or "point"
+    return {each.name: 0 if each.name in tags else _numeric_share(each, mark) for each in sheet.cells.drop(LINE)}
 
 
 def _typed(source: Path | bytes, like: Sheet, schema: Schema, line: int, **options: Any) -> pl.DataFrame:

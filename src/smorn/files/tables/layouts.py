@@ -10,11 +10,8 @@ from smorn.core.errors import InputError
 from smorn.files.tables import quality
 from smorn.files.tables.columns import Columns
 from smorn.files.tables.dialect import Dialect
-from smorn.files.tables.sheet import LINE, name_and_unit
+from smorn.files.tables.sheet import LINE, TAG_NAME, name_and_unit
 
-_TAG = re.compile(
-    r"(?i)(?:tag|var|variable|point|signal|sensor|item|channel|asset|metric|parameter)?[ _]?(?:name|id|path)?"
-)
 _VALUE = re.compile(r"(?i)(?:(.*?)[ _.:/-]*)??(?:value|valuey|wert|reading|\bval)")
 _UNIT = re.compile(r"(?i)(?:eng\.?|engineering)?[ _]?units?|uom|einheit")
 _COUNTER = re.compile(r"(?i)|#|unnamed: ?\d+|index|idx|id|n[or]?\.?|row|step|pattern|sample|t|time|minute")
@@ -109,7 +106,7 @@ def _paired(columns: Columns, groups: list[list[str]], dialect: Dialect) -> Iter
 def _tag_column(columns: Columns, times: pl.Series) -> str | None:
     """The column that says which tag or asset a row is of. In a wide table a time has one row, and there is none."""
     keys = columns.numbers.columns
-    named = [key for key in keys if columns.name(key) and _TAG.fullmatch(columns.name(key))]
+    named = [key for key in keys if columns.name(key) and TAG_NAME.fullmatch(columns.name(key))]
     if named and sum(_value_of(columns.name(key)) is not None for key in keys) == 1:
         return min(named, key=lambda key: (not columns.is_text(key), columns.name(key).lower() == "id"))
     candidates = [key for key in keys if key in named or (columns.is_text(key) and columns.sheet.cells[key].count())]
@@ -142,7 +139,9 @@ def _long(columns: Columns, tag: str, times: pl.Series, dialect: Dialect) -> tup
     for label, rows in zip(groups["tag"], groups["index"], strict=True):
         (name, unit), own_times = name_and_unit(label), times.gather(rows)
         if by_tag and units and not unit:
-            unit = str(columns.texts(units).gather(rows).drop_nulls().first() or "")
+            unit, *others = columns.texts(units).gather(rows).drop_nulls().unique(maintain_order=True).to_list() or [""]
+            if other := next((each for each in others if each.casefold() != unit.casefold()), None):
+                raise InputError(f"{columns.sheet.source} gives {name} in different units: {unit} and {other}.")
         for each in shared:
             whole = f"{name}_{each.name}" if each.name else name
             found.append(

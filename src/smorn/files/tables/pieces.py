@@ -21,7 +21,7 @@ from smorn.files.text import decode, encoding_of
 MOST_BYTES = 200_000_000_000
 PIECE_BYTES, _PIECE_ROWS = 16_000_000, 4000  # a wide piece may be twice as large, to have those rows
 _SURVEY_CELLS, _SURVEY_ROWS, _HEAD_ROWS = 600_000, 1000, 100
-_MOST_QUOTED_LINES, _SPARSEST = 1000, 2**24
+_FIRST_CELLS, _MOST_QUOTED_LINES, _SPARSEST = 5, 1000, 2**24
 
 
 def size_of(path: Path) -> int:
@@ -42,13 +42,17 @@ def survey(path: Path) -> Sheet:
     def thinned(cells: pl.DataFrame) -> pl.DataFrame:
         return cells.filter((cells.select(keys).hash_rows() % every == 0) | (cells[LINE] <= head))
 
-    taken = first.cells.clear()
+    taken, beginnings, empty = first.cells.clear(), [], first.cells.columns
     for sheet in chain([first], sheets):
+        if begun := [key for key in empty if sheet.cells[key].count()]:  # a column may be empty for long
+            rows = {row for key in begun for row in sheet.cells[key].is_not_null().arg_true().head(_FIRST_CELLS)}
+            beginnings.append(sheet.cells[sorted(rows)])
+            empty = [key for key in empty if not sheet.cells[key].count()]
         taken = pl.concat([taken, thinned(sheet.cells)], rechunk=True)
         while taken.height > most and every < _SPARSEST:
             every *= 2
             taken = thinned(taken)
-    return replace(first, cells=taken, notes=())
+    return replace(first, cells=pl.concat([taken, *beginnings]).unique(LINE).sort(LINE), notes=())
 
 
 def pieces(path: Path, like: Sheet | None) -> Iterator[Sheet]:

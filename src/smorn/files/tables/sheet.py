@@ -16,6 +16,9 @@ BLANKS = ' \t\xa0"'
 HEAD_ROWS = 300
 """The header is sought in so many rows."""
 
+TAG_NAME = re.compile(
+    r"(?i)(?:tag|var|variable|point|signal|sensor|item|channel|asset|metric|parameter)?[ _]?(?:name|id|path)?"
+)
 _NUMBER = re.compile(r"""[='"(]*[-+−]?\s?[.,]?\d[\d.,'’\s]*(?:[eEdD][-+]?\d+)?\s?[%)"-]?""")
 _TIME = re.compile(
     r"(?:[^\W\d]+\.?,? )?(?:\d{1,4}[-/. ]+(?:\d\d?|[^\W\d]{3,10})[-/., ]+\d{1,4}|[^\W\d]{3,10}\.? \d\d?,? \d{4})"
