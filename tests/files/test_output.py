@@ -10,10 +10,11 @@ def contents(folder):
 
 
 def test_a_rerun_replaces_its_own_files_and_no_others(tmp_path):
-    write_folder(tmp_path, [("a.txt", b"1"), ("deep/b.txt", b"1")])
+    write_folder(tmp_path, [("a.txt", b"1"), ("deep/b.txt", b"1"), ("of_another_command.txt", b"1")])
     (tmp_path / "notes.txt").write_text("mine")
-    assert write_folder(tmp_path, [("a.txt", b"2")]) == []
-    assert contents(tmp_path) == {"a.txt": "2", "notes.txt": "mine"}
+    assert write_folder(tmp_path, [("a.txt", b"2")], outdated=["deep/*", "notes.txt"]) == []
+    assert contents(tmp_path) == {"a.txt": "2", "notes.txt": "mine", "of_another_command.txt": "1"}
+    assert write_folder(tmp_path, [("of_another_command.txt", b"2")]) == []
 
 
 def test_a_users_file_of_the_same_name_stops_the_whole_write(tmp_path):
@@ -45,5 +46,5 @@ def test_the_manifest_cannot_reach_outside_its_folder(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "mine.txt").write_text("mine")
     (tmp_path / "out" / MANIFEST).write_text("0  ../mine.txt\n")
-    write_folder(tmp_path / "out", [("a.txt", b"1")])
+    write_folder(tmp_path / "out", [("a.txt", b"1")], outdated=["*"])
     assert (tmp_path / "mine.txt").read_text() == "mine"

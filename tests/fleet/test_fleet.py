@@ -14,6 +14,7 @@ import pytest
 
 import smorn
 from smorn.cli import main
+from smorn.fleet.assets import read_fleet
 
 FLEET = """
 [defaults]
@@ -133,6 +134,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_same(local, fleet, run, tmp_pat
         assert (killed.result(), len(watcher.nthreads())) == (None, 1)
     assert manifests(tmp_path / "out") == manifests(local)
     assert len(manifests(local)) == 4
+
+
+def test_an_assets_own_history_comes_before_a_model_for_all(tmp_path):
+    (tmp_path / "fleet.toml").write_text('[defaults]\nmodel = "all.smorn"\n[assets.a]\n[assets.b]\nhistory = "b.csv"')
+    assert [fields["model"] for fields in read_fleet(tmp_path / "fleet.toml").values()] == ["all.smorn", None]
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,8 @@ def demo(*, out: Path = Path("demo")) -> None:
     from smorn.cli.terminal import progress_display, say, say_findings, say_kept
     from smorn.files import model_file, simulated
     from smorn.files.output import check_folder, write_folder
-    from smorn.reports.monitoring.exports import CHECK_FILES, check_files
+    from smorn.reports.monitoring import CHECK_FILES
+    from smorn.reports.monitoring.exports import check_files
 
     check_folder(out, CHECK_FILES)
     with progress_display() as progress:

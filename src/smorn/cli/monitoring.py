@@ -98,7 +98,8 @@ def check(
     from smorn.cli.terminal import progress_display, say, say_findings, say_kept
     from smorn.files.model_file import load
     from smorn.files.output import check_folder, write_folder
-    from smorn.reports.monitoring.exports import CHECK_FILES, check_files
+    from smorn.reports.monitoring import CHECK_FILES
+    from smorn.reports.monitoring.exports import check_files
 
     check_folder(out, CHECK_FILES)
     loaded, settings = load(model), monitor_options(false_alarms, smallest, test, out_of_service)
@@ -108,7 +109,7 @@ def check(
         record = reading.read(data, loaded)
         result = monitor.update(record, progress)
         progress("Writing the findings", 0, 1)
-        kept = write_folder(out, check_files(loaded, record, result, settings, not no_estimates))
+        kept = write_folder(out, check_files(loaded, record, result, settings, not no_estimates), CHECK_FILES)
     _introduce(loaded, record, f"Checked {len(record):,} rows")
     say_findings(loaded, result)
     say_kept(kept)

@@ -1,13 +1,12 @@
 """Processes for a command's heavy work."""
 
-import signal
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
 from multiprocessing import get_context
 
-from smorn.core.cores import cores
+from smorn.core.cores import cores, serve_the_command
 
 _MOST_WORKERS = 3  # each holds its own NumPy and SciPy, and more gain little
 
@@ -29,5 +28,5 @@ def workers(module: str) -> Iterator[Executor | None]:
 
 
 def _prepare(module: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command reports an interruption, once
+    serve_the_command()
     import_module(module)

@@ -1,5 +1,6 @@
 """Writing files whole, and never over the user's own."""
 
+import fnmatch
 import hashlib
 import os
 import secrets
@@ -43,8 +44,8 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
                 raise _foreign(folder / name)
 
 
-def write_folder(folder: Path, files: Iterable[tuple[str, Content]]) -> list[Path]:
-    """Replace an earlier output with these named files, and leave all others alone.
+def write_folder(folder: Path, files: Iterable[tuple[str, Content]], outdated: Iterable[str] = ()) -> list[Path]:
+    """Write these named files, remove smorn's earlier ones that match ``outdated``, and leave all others alone.
 
     Nothing changes until every new file is on the disk. An earlier output that the user has edited since
     is kept under another name; those paths are returned.
@@ -56,12 +57,14 @@ def write_folder(folder: Path, files: Iterable[tuple[str, Content]]) -> list[Pat
             for name, content in files:
                 hashes[name] = {draft(folder / name, content)}
             check_folder(folder, hashes)
-            kept = [_set_aside(folder / name) for name in before if _is_edited(folder / name, before[name])]
+            gone = {name for pattern in outdated for name in fnmatch.filter(before, pattern)} - hashes.keys()
+            touched = [name for name in before if name in hashes or name in gone]
+            kept = [_set_aside(folder / name) for name in touched if _is_edited(folder / name, before[name])]
             # Both versions are listed during the swap, so that a run which dies in it can be repeated.
             _write_manifest(folder, {n: before.get(n, set()) | hashes.get(n, set()) for n in before | hashes})
-        for name in before.keys() - hashes.keys():
+        for name in gone:
             (folder / name).unlink(missing_ok=True)
-        _write_manifest(folder, hashes)
+        _write_manifest(folder, {name: each for name, each in before.items() if name not in gone} | hashes)
         for leftover in folder.glob(f".smorn-{'[0-9a-f]' * 12}.part"):  # of a run that was killed
             leftover.unlink(missing_ok=True)
     return kept

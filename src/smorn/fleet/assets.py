@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,10 +23,10 @@ class Asset(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     history: Names | None = None
     model: str | None = None
 
-    signals: list[str] = []
-    ignore: list[str] = []
-    differences: list[str] = []
-    context: list[str] = []
+    signals: Names = []
+    ignore: Names = []
+    differences: Names = []
+    context: Names = []
     period: Names = []
     method: Literal["blend", "autoassociative", "aakr", "mset", "pca"] = "blend"
     seed: int = 0
@@ -58,6 +59,9 @@ def read_fleet(path: Path) -> dict[str, dict[str, Any]]:
     fleet = read_toml(path, _Fleet, "docs/fleet.md")
     if not 0 < len(fleet.assets) <= MOST_ASSETS:
         raise InputError(f"{path} must have from 1 to {MOST_ASSETS:,} tables such as [assets.unit_1].")
+    for fields in fleet.assets.values():
+        if "history" in fields:  # an asset's own history comes before a model for all
+            fields.setdefault("model", None)
     return {name: fleet.defaults | fields for name, fields in fleet.assets.items()}
 
 
@@ -65,7 +69,9 @@ def as_asset(fields: dict[str, Any]) -> Asset:
     try:
         asset = msgspec.convert(fields, Asset, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"{str(error).replace('`$.', '`')}. See docs/fleet.md for the fields.") from None
+        raise InputError(
+            f"{str(error).replace('`$.', '`')}. The fields are {', '.join(Asset.__struct_fields__)}."
+        ) from None
     if not (asset.history or asset.model):
         raise InputError("It needs a history to learn from, or a model.")
     return asset
@@ -75,14 +81,15 @@ def listed(names: Names | None) -> list[str]:
     return [names] if isinstance(names, str) else names or []
 
 
-def files(patterns: Names | None, asset: str, base: Path) -> list[Path]:
-    """Each may hold ``{asset}`` and wildcards, and is taken from the fleet file's folder."""
+def files(patterns: Names | None, asset: str, base: Path, outputs: Collection[Path]) -> list[Path]:
+    """Each may hold ``{asset}`` and wildcards, which find no output, and is taken from the fleet file's folder."""
     found: list[Path] = []
     for pattern in listed(patterns):
         if (path := base / pattern.replace("{asset}", asset)).exists():
             found.append(path)
         elif matches := glob.glob(pattern.replace("{asset}", glob.escape(asset)), root_dir=base):  # noqa: PTH207
-            found += [base / match for match in sorted(matches) if not Path(match).name.startswith("~$")]
+            paths = (base / match for match in sorted(matches))
+            found += [path for path in paths if not path.name.startswith("~$") and path.resolve() not in outputs]
         else:
             raise InputError(f"There is no file {path}.")
     return list(dict.fromkeys(found))

@@ -1,5 +1,6 @@
 """Jobs on a Dask cluster, whose workers see the same files under the same paths."""
 
+import logging
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -18,6 +19,7 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
         raise InputError('--scheduler is an extra. In smorn\'s folder, run: pip install ".[cluster]"')
     import distributed
 
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # a loss is reported for each asset
     try:
         client = distributed.Client(address, timeout=_CONNECTING_S)
     except (OSError, ValueError) as error:
@@ -32,6 +34,8 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
                     outcome = future.result(timeout=_CONNECTING_S)
                 except TimeoutError:  # its worker died with the answer, and it runs again
                     continue
+                except CancelledError:
+                    outcome = waiting[future].failed("The connection to the scheduler was lost.")
                 except Exception as error:
                     outcome = waiting[future].failed(f"The cluster could not run it: {error!r:.300}")
                 del waiting[future]

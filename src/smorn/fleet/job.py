@@ -14,6 +14,7 @@ from smorn.core.version import VERSION, code_digest
 from smorn.files.output import check_folder, is_intact, write_folder
 from smorn.fleet.assets import Asset, as_asset, files, listed
 from smorn.reports.fleet import Standing
+from smorn.reports.monitoring import CHECK_FILES
 
 MODEL, _DONE = "model.smorn", "done.json"
 _READING = ("decimal", "dates", "good", "timezone", "sheet", "step", "hold")
@@ -62,11 +63,13 @@ def work(job: Job) -> Outcome:
 
 
 def _work(job: Job, asset: Asset) -> Outcome:
-    history, data = (
-        files(None if asset.model else asset.history, job.name, job.base),
-        files(asset.data, job.name, job.base),
+    outputs = {(job.folder / name).resolve() for name in (*CHECK_FILES, MODEL, _DONE)}
+    history, given, data = (
+        files(patterns, job.name, job.base, outputs)
+        for patterns in (None if asset.model else asset.history, asset.model, asset.data)
     )
-    given = files(asset.model, job.name, job.base)[:1]
+    if asset.model and len(given) != 1:
+        raise InputError(f"The model {asset.model!r} must be one file, not {len(given)}.")
     fitted = _fingerprint(history + given, job.code, asset.fields("period", *_FITTING, *_READING))
     checked = _fingerprint(data, fitted, asset.fields("estimates", *_CHECKING))
     done = _earlier(job.folder)
@@ -78,7 +81,7 @@ def _work(job: Job, asset: Asset) -> Outcome:
     from smorn.files.tables.read import read_files
     from smorn.monitoring.learning.choices import parse_period
     from smorn.monitoring.learning.fit import fit
-    from smorn.reports.monitoring.exports import CHECK_FILES, check_files
+    from smorn.reports.monitoring.exports import check_files
     from smorn.reports.monitoring.standing import standing_of
 
     check_folder(job.folder, [*CHECK_FILES, MODEL, _DONE])
@@ -92,7 +95,7 @@ def _work(job: Job, asset: Asset) -> Outcome:
     result = monitor.update(record)
     standing = standing_of(model, record, result)
     own = [(MODEL, model_file.as_bytes(model)), (_DONE, msgspec.json.encode(_Done(fitted, checked, standing)))]
-    write_folder(job.folder, chain(check_files(model, record, result, settings, asset.estimates), own))
+    write_folder(job.folder, chain(check_files(model, record, result, settings, asset.estimates), own), CHECK_FILES)
     return Outcome(job.name, "checked" if is_kept else "fitted and checked", standing)
 
 

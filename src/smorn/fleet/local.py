@@ -1,11 +1,11 @@
 """Jobs on this machine's cores."""
 
-import signal
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing import active_children, get_context
 
+from smorn.core.cores import serve_the_command
 from smorn.fleet.job import Job, Outcome, work
 
 
@@ -40,5 +40,4 @@ def on_cores(jobs: Sequence[Job], workers: int) -> Iterator[Outcome]:
 
 
 def _pool() -> ProcessPoolExecutor:
-    """The command reports an interruption, once."""
-    return ProcessPoolExecutor(1, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    return ProcessPoolExecutor(1, get_context("spawn"), serve_the_command)

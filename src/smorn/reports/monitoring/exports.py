@@ -21,7 +21,6 @@ from smorn.reports.monitoring.sentences import by_importance, sentence, verdict
 from smorn.reports.monitoring.tables import model_notes
 from smorn.reports.spreadsheet import rows_to_csv, to_csv
 
-CHECK_FILES = ("report.html", "events.csv", "estimates.csv", "summary.json")
 _VALUES_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 250_000, 400
 _EVENT_FIELDS = (
     *("kind", "signal", "start", "end", "size", "unit"),

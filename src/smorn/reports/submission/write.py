@@ -27,7 +27,7 @@ def write_submission(results: Results, folder: str | PathLike[str], *, progress:
     Other files there are left alone. Earlier files that have been edited since are kept under new names,
     which are returned.
     """
-    return write_folder(Path(folder), _files(results, progress))
+    return write_folder(Path(folder), _files(results, progress), outdated=["task_?/*"])
 
 
 def _files(results: Results, progress: Progress) -> Iterator[tuple[str, bytes]]:
