@@ -38,7 +38,7 @@ def application(station: Station, parser: Parser, token: str | None) -> ASGIApp:
         _route("GET /chart", partial(dashboard.chart, station)),
         _route("GET /health", partial(_health, station)),
         _route("GET /metrics", Metrics(station).as_text, CONTENT_TYPE_PLAIN_0_0_4),
-        _route("POST /api/samples", api.push),
+        _route("POST /api/samples", api.push, in_thread=False),  # handing over takes as long as judging 50 rows
         _route("GET /api/status", api.status),
         _route("GET /api/trend", api.trend),
         _route("GET /api/events", api.events),
@@ -56,13 +56,16 @@ def application(station: Station, parser: Parser, token: str | None) -> ASGIApp:
     return Guard(Starlette(routes=routes, exception_handlers=handlers, max_body_size=MOST_BYTES), token)
 
 
-def _route(line: str, answer: Callable[..., object], media_type: str = "application/json") -> Route:
-    """``answer`` runs in a thread. It gets the body, the path's parts and the query's, by its parameters' names."""
+def _route(
+    line: str, answer: Callable[..., object], media_type: str = "application/json", *, in_thread: bool = True
+) -> Route:
+    """``answer`` gets the body, the path's parts and the query's, by its parameters' names."""
     (method, path), wanted = line.split(), inspect.signature(answer).parameters
 
     async def endpoint(request: Request) -> Response:
         given = {**request.query_params, **request.path_params, "body": await request.body()}
-        content = await run_in_threadpool(answer, **{name: given[name] for name in wanted if name in given})
+        call = partial(answer, **{name: given[name] for name in wanted if name in given})
+        content = await run_in_threadpool(call) if in_thread else call()
         if isinstance(content, Response):
             return content
         return Response(content if isinstance(content, bytes) else msgspec.json.encode(content), media_type=media_type)
