@@ -67,11 +67,11 @@ def reading(record: smorn.Record, folder: Path) -> Iterator[Pair]:
 
 
 def writing(model: smorn.Model, later: smorn.Record, folder: Path) -> Iterator[Pair]:
-    result, path = model.check(later), folder / "plant.smorn"
+    windows, path = list(model.monitor().checking(later).windows), folder / "plant.smorn"
 
     def ours() -> object:
         shutil.rmtree(folder / "out", ignore_errors=True)
-        return write_folder(folder / "out", [("estimates.csv", estimates_csv(result, False))])
+        return write_folder(folder / "out", [("estimates.csv", estimates_csv(windows, False))])
 
     ours()
     table = pl.read_csv(folder / "out/estimates.csv", try_parse_dates=True)

@@ -1,5 +1,6 @@
 """``smorn demo`` and ``smorn selftest``."""
 
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,13 +48,13 @@ def demo(*, out: Path = Path("demo")) -> None:
     check_folder(out, CHECK_FILES)
     with progress_display() as progress:
         model, history, later = simulated_plant(progress)
-        result = model.check(later)
+        checking = model.monitor().checking(later)
         inputs = [("history.csv", simulated.as_csv(history)), ("later.csv", simulated.as_csv(later))]
         inputs += [("plant.smorn", model_file.as_bytes(model)), ("limits.toml", _LIMITS.encode())]
-        kept = write_folder(out, [*inputs, *check_files(model, later, result, {})])
+        kept = write_folder(out, chain(inputs, check_files(model, checking, {})))
     say("Learned from 14 SIMULATED days of a reactor, and checked the next 10.", "bold")
     say("Put in: hot_leg_1_a drifts up by 1.2 °C over the last 6 days, and feed_flow_1 freezes for 14 hours.")
-    say_findings(model, result)
+    say_findings(model, checking.result())
     say_kept(kept)
     say(f"Wrote {out}. Open {out / 'report.html'}.", "bold")
 

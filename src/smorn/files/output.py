@@ -5,11 +5,11 @@ import hashlib
 import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+from smorn.core.ahead import ahead
 from smorn.core.errors import InputError
 
 MANIFEST = ".smorn-files"
@@ -91,7 +91,7 @@ def _drafts() -> Iterator[Callable[[Path, Content], str]]:
         drafts[path] = path.with_name(f".smorn-{secrets.token_hex(6)}.part")
         digest = hashlib.sha256()
         with drafts[path].open("xb") as file:
-            for piece in [content] if isinstance(content, bytes) else _ahead(content):
+            for piece in [content] if isinstance(content, bytes) else ahead(content):
                 file.write(piece)
                 digest.update(piece)
             file.flush()
@@ -106,15 +106,6 @@ def _drafts() -> Iterator[Callable[[Path, Content], str]]:
         for written in drafts.values():
             with suppress(OSError):
                 written.unlink()
-
-
-def _ahead(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """The next piece is made while this one is written."""
-    with ThreadPoolExecutor(1) as maker:
-        coming = maker.submit(next, pieces, None)
-        while (piece := coming.result()) is not None:
-            coming = maker.submit(next, pieces, None)
-            yield piece
 
 
 def _read_manifest(folder: Path) -> dict[str, set[str]]:

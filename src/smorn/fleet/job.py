@@ -1,7 +1,8 @@
 """One asset's work. It reads and writes the files itself, so only a few words travel to and from a worker."""
 
 import hashlib
-from itertools import chain
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from msgspec import Struct
 from smorn.core.errors import InputError, SmornError
 from smorn.core.scratch import on_disk
 from smorn.core.version import VERSION, code_digest
-from smorn.files.output import check_folder, is_intact, write_folder
+from smorn.files.output import Content, check_folder, is_intact, write_folder
 from smorn.fleet.assets import Asset, as_asset, files, listed
 from smorn.reports.fleet import Standing
 from smorn.reports.monitoring import CHECK_FILES
@@ -92,11 +93,16 @@ def _work(job: Job, asset: Asset) -> Outcome:
         periods = [parse_period(text) for text in listed(asset.period)]
         model = fit(read_files(history, dialect), periods=periods, **asset.fields(*_FITTING))
     monitor, record = model.monitor(**settings), read_files(data, dialect, model.step_seconds)
-    result = monitor.update(record)
-    standing = standing_of(model, record, result)
-    own = [(MODEL, model_file.as_bytes(model)), (_DONE, msgspec.json.encode(_Done(fitted, checked, standing)))]
-    write_folder(job.folder, chain(check_files(model, record, result, settings, asset.estimates), own), CHECK_FILES)
-    return Outcome(job.name, "checked" if is_kept else "fitted and checked", standing)
+    checking = monitor.checking(record)
+    standing = cache(lambda: standing_of(model, record, checking.result()))
+
+    def contents() -> Iterator[tuple[str, Content]]:
+        yield from check_files(model, checking, settings, asset.estimates)
+        yield MODEL, model_file.as_bytes(model)
+        yield _DONE, msgspec.json.encode(_Done(fitted, checked, standing()))
+
+    write_folder(job.folder, contents(), CHECK_FILES)
+    return Outcome(job.name, "checked" if is_kept else "fitted and checked", standing())
 
 
 def _earlier(folder: Path) -> _Done:

@@ -1,7 +1,6 @@
 """A model at work: it takes rows as they come, and remembers what it needs of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +13,11 @@ from smorn.core.progress import Progress, quiet
 from smorn.core.record import Record
 from smorn.core.threads import in_threads, one_blas_thread
 from smorn.monitoring import pace
+from smorn.monitoring.checking import Checking
 from smorn.monitoring.events import Event, detection_order
 from smorn.monitoring.journal import Journal
 from smorn.monitoring.panel import Panel
-from smorn.monitoring.result import Result, stacked
+from smorn.monitoring.result import Result
 from smorn.monitoring.rule import Rule
 from smorn.monitoring.signals import Role, Signal, Sources
 from smorn.monitoring.watching.cases import Anomaly
@@ -83,30 +83,30 @@ class Monitor:
 
     def update(self, rows: Any, progress: Progress = quiet) -> Result:
         """Judge any number of new rows: a record, a frame, an array in the model's order, or a mapping by name."""
+        return self.checking(rows, progress).result()
+
+    def checking(self, rows: Any, progress: Progress = quiet) -> Checking:
+        """An ``update`` that has only begun. It must be finished before the next."""
         record = as_record(rows, self._model.columns if isinstance(rows, np.ndarray | list | tuple) else None)
         self._sources.match(record)
         in_service = ~self._rule.holds(record) if self._rule else np.ones(len(record), bool)
-        breaks, events = self._pace.breaks(record, in_service), dict[str, Event]()
+        breaks = self._pace.breaks(record, in_service)
         length = max(_VALUES_AT_ONCE // len(self._names), _FEWEST_ROWS_AT_ONCE)
 
-        def windows() -> Iterator[Result]:
-            for first in range(0, max(len(record), 1), length):
-                progress("Checking", first, len(record))
-                at = slice(first, first + length)
-                yield self._window(
-                    record.take(at) if len(record) > length else record, breaks[at], in_service[at], events
-                )
+        def window(first: int) -> Result:
+            progress("Checking", first, len(record))
+            at = slice(first, first + length)
+            with one_blas_thread():
+                return self._window(record.take(at) if len(record) > length else record, breaks[at], in_service[at])
 
-        with one_blas_thread():
-            result = stacked(windows(), len(record))
-        ordered = tuple(sorted(events.values(), key=detection_order))
-        return replace(result, times=record.times, in_service=in_service, events=ordered)
+        return Checking(record, map(window, range(0, max(len(record), 1), length)))
 
-    def _window(self, record: Record, breaks: Integers, in_service: Flags, events: dict[str, Event]) -> Result:
+    def _window(self, record: Record, breaks: Integers, in_service: Flags) -> Result:
         values = self._sources.read(record)
         fresh = self._sources.fresh(record, values)
         estimates, half_widths = np.full((2, *values.shape), np.nan)
         faulty, alarm = np.zeros(values.shape, bool), np.zeros(len(record), bool)
+        events: dict[str, Event] = {}
         for part in self._stretches(breaks, in_service):
             moments = self._rows + np.arange(part.start, part.stop) if record.times is None else record.times[part]
             self._journal.advance(moments)
@@ -116,7 +116,8 @@ class Monitor:
             events |= {event.id: event for event in found}
         self._rows += len(record)
         tables = values, fresh, estimates, estimates - half_widths, estimates + half_widths, faulty
-        return Result(self._names, self._units, record.times, *tables, alarm, in_service, ())
+        ordered = tuple(sorted(events.values(), key=detection_order))
+        return Result(self._names, self._units, record.times, *tables, alarm, in_service, ordered)
 
     def _stretches(self, breaks: Integers, in_service: Flags) -> Iterator[slice]:
         """The unbroken stretches in service. Evidence is dropped at each break."""

@@ -1,12 +1,7 @@
 """What a check or an update gives."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import dataclass
 
-import numpy as np
-
-from smorn.core import scratch
 from smorn.core.arrays import Flags, Floats
 from smorn.core.record import Times
 from smorn.monitoring.events import Event
@@ -38,18 +33,3 @@ class Result:
     @property
     def residuals(self) -> Floats:
         return self.fresh - self.estimates
-
-
-def stacked(windows: Iterator[Result], rows: int) -> Result:
-    """The tables of all the windows' rows, with the first one's other fields."""
-    first = next(windows)
-    if len(first.alarm) == rows:
-        return first
-    names = ["measured", "estimates", "lower", "upper", "faulty"] + ["fresh"] * (first.fresh is not first.measured)
-    tables = {name: scratch.table(rows, len(first.names), getattr(first, name).dtype) for name in names}
-    tables["alarm"], done = np.empty(rows, bool), 0
-    for window in chain([first], windows):
-        for name, table in tables.items():
-            table[done : done + len(window.alarm)] = getattr(window, name)
-        done += len(window.alarm)
-    return replace(first, **{"fresh": tables["measured"]} | tables)  # type: ignore[arg-type]

@@ -1,7 +1,7 @@
 """The files that check and evaluate write."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -9,9 +9,11 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from smorn.core.ahead import ahead
 from smorn.core.record import Record
 from smorn.core.version import VERSION
 from smorn.files.output import Content
+from smorn.monitoring.checking import Checking
 from smorn.monitoring.evaluation import Evaluation
 from smorn.monitoring.events import Event, Moment
 from smorn.monitoring.model import Model
@@ -21,7 +23,6 @@ from smorn.reports.monitoring.sentences import by_importance, sentence, verdict
 from smorn.reports.monitoring.tables import model_notes
 from smorn.reports.spreadsheet import rows_to_csv, to_csv
 
-_VALUES_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 250_000, 400
 _EVENT_FIELDS = (
     *("kind", "signal", "start", "end", "size", "unit"),
     *("detected", "size_low", "size_high", "involved", "alternatives", "id", "finding"),
@@ -29,20 +30,24 @@ _EVENT_FIELDS = (
 
 
 def check_files(
-    model: Model, record: Record, result: Result, settings: dict[str, Any], estimates: bool = True
+    model: Model, checking: Checking, settings: dict[str, Any], estimates: bool = True
 ) -> Iterator[tuple[str, Content]]:
-    yield "report.html", check_page(model, record, result, settings)
+    """Each file must be written before the next is asked for."""
+    record = checking.record
     simulated = model.provenance.simulated or record.simulated
-    yield "events.csv", rows_to_csv([event_fields(event) for event in result.events], _EVENT_FIELDS, simulated)
     if estimates:
-        yield "estimates.csv", estimates_csv(result, simulated)
+        yield "estimates.csv", estimates_csv(ahead(checking.windows), simulated)
+    result = checking.result()
+    yield "report.html", check_page(model, record, result, settings)
+    yield "events.csv", rows_to_csv([event_fields(event) for event in result.events], _EVENT_FIELDS, simulated)
     yield "summary.json", msgspec.json.format(msgspec.json.encode(_summary(model, record, result, simulated))) + b"\n"
 
 
-def estimates_csv(result: Result, simulated: bool) -> Iterator[bytes]:
-    rows, step = range(len(result.alarm)), max(_VALUES_AT_ONCE // len(result.names), _FEWEST_ROWS_AT_ONCE)
-    for first in rows[::step]:
-        yield to_csv(_estimates(result, rows[first : first + step]), simulated, header=not first)
+def estimates_csv(windows: Iterable[Result], simulated: bool) -> Iterator[bytes]:
+    done = 0
+    for window in windows:
+        yield to_csv(_estimates(window, done), simulated, header=not done)
+        done += len(window.alarm)
 
 
 def evaluation_files(model: Model, record: Record, evaluation: Evaluation) -> Iterator[tuple[str, bytes]]:
@@ -71,14 +76,14 @@ def moment_field(moment: Moment | None) -> str | int | None:
     return str(moment).removesuffix(".000") if isinstance(moment, np.datetime64) else moment
 
 
-def _estimates(result: Result, rows: range) -> pl.DataFrame:
-    at = slice(rows.start, rows.stop)
-    first = pl.Series("row", rows) if result.times is None else pl.Series("time", result.times[at])
-    columns = [first, pl.Series("alarm", result.alarm[at]).cast(pl.Int8)]
+def _estimates(result: Result, first_row: int) -> pl.DataFrame:
+    rows = range(first_row, first_row + len(result.alarm))
+    first = pl.Series("row", rows) if result.times is None else pl.Series("time", result.times)
+    columns = [first, pl.Series("alarm", result.alarm).cast(pl.Int8)]
     tables = {"measured": result.measured, "estimate": result.estimates, "lower": result.lower, "upper": result.upper}
     for j, name in enumerate(result.names):
-        columns += [pl.Series(f"{name} {part}", table[at, j], nan_to_null=True) for part, table in tables.items()]
-        columns.append(pl.Series(f"{name} faulty", result.faulty[at, j]).cast(pl.Int8))
+        columns += [pl.Series(f"{name} {part}", table[:, j], nan_to_null=True) for part, table in tables.items()]
+        columns.append(pl.Series(f"{name} faulty", result.faulty[:, j]).cast(pl.Int8))
     return pl.DataFrame(columns)
 
 
