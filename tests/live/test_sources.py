@@ -126,7 +126,7 @@ def test_mqtt_loses_nothing_while_either_side_is_down(
     client.stop()
     send(items[120:])
     client = watch(settings)
-    until(lambda: client.status()["malformed"] == 3)
+    until(lambda: client.status()["rows"] == 180 and client.status()["malformed"] >= 3)  # a broker may send one twice
     assert client.status()["samples"] == 360
     assert client.findings() == {event.id: event for event in live_model.check(troubled[:180]).events} != {}
 
