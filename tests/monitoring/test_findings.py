@@ -201,3 +201,10 @@ def test_a_spike_makes_no_sensor_noisy(plant):
         rows.iloc[250, seed % 8] += 8 * rows.iloc[:, seed % 8].std()
         kinds += [event.kind for event in model.check(rows).events]
     assert (kinds.count("spike") > 20, kinds.count("noisy")) == (True, 0)
+
+
+def test_a_low_false_alarm_rate_is_kept(plant):
+    """Each panel of a wide plant gets such a share. So rare an alarm takes many models to count."""
+    models = (smorn.fit(plant(5000, 10 + number)) for number in range(12))
+    alarms = [each.check(plant(100_000, 500 + number), false_alarms=0.001).alarm for number, each in enumerate(models)]
+    assert np.mean(alarms) < 0.001

@@ -33,10 +33,12 @@ _SPRT_MISS_RATE = 0.1
 def limits_for(calibration: Calibration, signals: Sequence[Signal], false_alarms: float, test: Test) -> Limits:
     """``false_alarms`` is the share of healthy rows in alarm that this panel may spend."""
     count = max(sum(signal.can_drift for signal in signals), 1)
-    chance = 1 - false_alarms / 4 / count
-    gaussian = ndtri(chance) / GAUSSIAN_90
+    chance = false_alarms / 4 / count
+    # Far out, evidence is not Gaussian: an estimate is biased in states that training saw little of. Alarms then fall
+    # only with about the root of the chance, so a share under the default counts twice.
+    gaussian = -ndtri(chance * min(false_alarms / FALSE_ALARMS, 1)) / GAUSSIAN_90
     shared = np.clip(_tail(calibration.drift_tails, false_alarms), gaussian, _SHARED_WIDENING * gaussian)
-    student = stdtrit(max(calibration.independent_rows - 1, _FEWEST_DEGREES), chance) / GAUSSIAN_90
+    student = -stdtrit(max(calibration.independent_rows - 1, _FEWEST_DEGREES), chance) / GAUSSIAN_90
     own = _OWN_MARGIN * _tail(calibration.own_drift_tails, false_alarms / 10)
     drift = np.maximum((_DRIFT_MARGINS * np.maximum(shared, student))[:, None], own) * calibration.drift_scales
     bias = _LEAST_DRIFT * calibration.explained * calibration.interval / 1.96
