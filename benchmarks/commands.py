@@ -50,6 +50,7 @@ def measure(folder: Path, *arguments: object) -> str:
 
 
 def by_size(folder: Path) -> None:
+    """The best of three runs."""
     cells: dict[str, list[str]] = {}
     (folder / "fleet.toml").write_text(
         '[defaults]\nhistory = "history.csv"\ndata = "later.csv"\n[assets.a]\n[assets.b]\n'
@@ -69,12 +70,15 @@ def by_size(folder: Path) -> None:
             "`fleet`, 2 assets": "fleet fleet.toml",
             "`fleet`, unchanged": "fleet fleet.toml",
         }
-        for label, command in commands.items():
-            cells.setdefault(label, []).append(measure(folder, *command.split()))
-        for label, script in BARE.items():
-            cells.setdefault(label, []).append("{:.1f} s, {:.0f} MB".format(*run(folder, "-c", script)))
-        for name in "findings", "fleet":
-            shutil.rmtree(folder / name)
+        jobs = {label: ["-m", "smorn", *command.split()] for label, command in commands.items()}
+        jobs |= {label: ["-c", script] for label, script in BARE.items()}
+        rounds = []
+        for _ in range(3):
+            rounds.append({label: run(folder, *arguments) for label, arguments in jobs.items()})
+            for name in "findings", "fleet":
+                shutil.rmtree(folder / name)
+        for label in jobs:
+            cells.setdefault(label, []).append("{:.1f} s, {:.0f} MB".format(*min(each[label] for each in rounds)))
     print("| Command |", *(f"{rows:,} x {signals} |" for rows, signals in SIZES), "\n|---|--:|--:|--:|")
     for label, figures in cells.items():
         print(f"| {label} | {' | '.join(figures)} |", flush=True)

@@ -3,7 +3,7 @@
     python benchmarks/monitoring_speed.py DATA_FOLDER PEER_PYTHON
 
 PEER_PYTHON has energy-fault-detector==0.8.1 and keras==3.8.0 installed. Each side runs in a fresh process on one
-thread, learns from 2011-12 and checks 2013. Times leave out imports, and memory is the peak after fitting.
+core, learns from 2011-12 and checks 2013. Times leave out imports, and memory is the peak after fitting.
 """
 
 import json
@@ -64,6 +64,7 @@ def measure(side: str, folder: Path) -> dict[str, float]:
 
 
 def in_fresh_process(python: str, side: str, folder: Path) -> dict[str, float]:
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     threads = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS")
     command, environment = (
         [python, str(Path(__file__).resolve()), str(folder), side],
