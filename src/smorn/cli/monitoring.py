@@ -92,7 +92,7 @@ def check(
         model: What smorn fit wrote.
         data: Later data with the same signals.
         out: The folder to write.
-        no_estimates: Leave out estimates.csv, which takes about 60 bytes for each reading.
+        no_estimates: Leave out estimates.csv, which takes about 65 bytes for each reading.
         fail_on_alarm: Exit 1 if there is a sensor fault or a process anomaly.
     """
     from smorn.cli.terminal import progress_display, say, say_findings, say_kept
