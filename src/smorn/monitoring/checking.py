@@ -9,7 +9,7 @@ import numpy as np
 
 from smorn.core import scratch
 from smorn.core.record import Record
-from smorn.monitoring.events import Event, detection_order
+from smorn.monitoring.events import Event, as_they_stand
 from smorn.monitoring.result import Result
 
 
@@ -32,14 +32,12 @@ class Checking:
         names = ["measured", "estimates", "lower", "upper", "faulty"] + ["fresh"] * (first.fresh is not first.measured)
         tables = {name: scratch.table(rows, len(first.names), getattr(first, name).dtype) for name in names}
         tables |= {name: np.empty(rows, bool) for name in ("alarm", "in_service")}
-        done, events = 0, dict[str, Event]()
+        done, events = 0, list[Event]()
         for window in chain([first], windows):
             for name, table in tables.items():
                 table[done : done + len(window.alarm)] = getattr(window, name)
             done += len(window.alarm)
-            events |= {event.id: event for event in window.events}
+            events += window.events
             yield window
         whole = replace(first, **{"fresh": tables["measured"]} | tables)  # type: ignore[arg-type]
-        self._whole = replace(
-            whole, times=self.record.times, events=tuple(sorted(events.values(), key=detection_order))
-        )
+        self._whole = replace(whole, times=self.record.times, events=as_they_stand(events))

@@ -1,6 +1,6 @@
 """Findings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -42,6 +42,11 @@ class Event:
 
 def detection_order(event: Event) -> tuple[int, str]:
     return int(event.id.partition("-")[0]), event.id
+
+
+def as_they_stand(updates: Iterable[Event]) -> tuple[Event, ...]:
+    """The last version of each, in order of detection."""
+    return tuple(sorted({event.id: event for event in updates}.values(), key=detection_order))
 
 
 def stored_event(fields: Mapping[str, Any]) -> Event:

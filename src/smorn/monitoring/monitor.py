@@ -14,7 +14,7 @@ from smorn.core.record import Record
 from smorn.core.threads import in_threads, one_blas_thread
 from smorn.monitoring import pace
 from smorn.monitoring.checking import Checking
-from smorn.monitoring.events import Event, detection_order
+from smorn.monitoring.events import Event, as_they_stand
 from smorn.monitoring.journal import Journal
 from smorn.monitoring.panel import Panel
 from smorn.monitoring.result import Result
@@ -106,18 +106,16 @@ class Monitor:
         fresh = self._sources.fresh(record, values)
         estimates, half_widths = np.full((2, *values.shape), np.nan)
         faulty, alarm = np.zeros(values.shape, bool), np.zeros(len(record), bool)
-        events: dict[str, Event] = {}
+        events: list[Event] = []
         for part in self._stretches(breaks, in_service):
             moments = self._rows + np.arange(part.start, part.stop) if record.times is None else record.times[part]
             self._journal.advance(moments)
-            found = self._judge(
+            events += self._judge(
                 values[part], fresh[part], estimates[part], half_widths[part], faulty[part], alarm[part]
             )
-            events |= {event.id: event for event in found}
         self._rows += len(record)
         tables = values, fresh, estimates, estimates - half_widths, estimates + half_widths, faulty
-        ordered = tuple(sorted(events.values(), key=detection_order))
-        return Result(self._names, self._units, record.times, *tables, alarm, in_service, ordered)
+        return Result(self._names, self._units, record.times, *tables, alarm, in_service, as_they_stand(events))
 
     def _stretches(self, breaks: Integers, in_service: Flags) -> Iterator[slice]:
         """The unbroken stretches in service. Evidence is dropped at each break."""

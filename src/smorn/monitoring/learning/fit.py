@@ -100,8 +100,7 @@ def _rows(record: Record, signals: Sequence[Signal], choices: Choices) -> tuple[
     sources = {name for signal in signals for name in signal.sources}
     columns, most = [column for column, name in enumerate(record.names) if name in sources], most_rows(len(signals))
     start, stop = period_of(record, usual)
-    numeric = (name for signal in signals if not signal.labels for name in signal.sources)
-    extent = Extent(start, stop, len(usual) + len(vouched), level_of(record, usual, numeric))
+    extent = Extent(start, stop, len(usual) + len(vouched), level_of(record, usual, signals))
     vouched = np.concatenate(thin(record.values, columns, vouched, most // 2))
     even, rare = thin(record.values, columns, usual, most - len(vouched))
     special = np.append(rare, vouched)
@@ -128,11 +127,11 @@ def _provenance(
 ) -> Provenance:
     data, settings = hashlib.sha256(msgspec.json.encode(names)), msgspec.json.decode(msgspec.json.encode(choices))
     data.update(np.where(np.isnan(values), np.nan, values).astype("<f8", order="C", copy=False).data)
-    if record.times is not None:
-        data.update(record.times[rows].astype("M8[ms]").astype("<i8").tobytes())
     period = None
     if record.times is not None:
-        period = _moment(record, rows[record.times[rows].argmin()]), _moment(record, rows[record.times[rows].argmax()])
+        times = record.times[rows]
+        data.update(times.astype("M8[ms]").astype("<i8").tobytes())
+        period = _moment(record, rows[times.argmin()]), _moment(record, rows[times.argmax()])
     digest = hashlib.sha256(msgspec.json.encode(settings, order="sorted")).hexdigest()
     return Provenance(
         record.source, record.simulated, len(rows), period, settings, data.hexdigest(), digest, VERSION, extent

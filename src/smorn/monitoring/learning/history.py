@@ -81,8 +81,9 @@ def period_of(record: Record, rows: Integers) -> list[str]:
     return [str(first), str(last + np.timedelta64(1, "ms"))]
 
 
-def level_of(record: Record, rows: Integers, names: Iterable[str]) -> float:
-    """The mean of the first of these columns that has readings."""
+def level_of(record: Record, rows: Integers, signals: Iterable[Signal]) -> float:
+    """The mean of the first of their numeric columns that has readings."""
+    names = (name for signal in signals if not signal.labels for name in signal.sources)
     columns = (record.values[:, record.names.index(name)][rows] for name in sorted(names) if name in record.names)
     return next((float(each[known].mean()) for each in columns if (known := np.isfinite(each)).any()), 0.0)
 

@@ -127,11 +127,10 @@ def _history(model: Model, record: Record, choices: Choices) -> Integers:
         raise InputError(
             f"The model had {had:,} rows of {origin.source}, and {record.source} has {has:,} there. {remedy}."
         )
-    numeric = (name for signal in model.signals if not signal.labels for name in signal.sources)
     if (
         origin.extent
         and has == had
-        and not isclose(level_of(record, usual, numeric), origin.extent.level, rel_tol=1e-3, abs_tol=1e-4)
+        and not isclose(level_of(record, usual, model.signals), origin.extent.level, rel_tol=1e-3, abs_tol=1e-4)
     ):
         raise InputError(f"{record.source} does not begin with the model's history. Give {origin.source} first.")
     return np.append(usual, added)
