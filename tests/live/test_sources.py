@@ -160,11 +160,13 @@ def test_mqtt_payloads(payload, retained, expected):
 
 @pytest.fixture
 def opcua_server(keys, free_port, troubled):
-    """Starts a server that wants encryption and a password; gives functions that set a row and that stop it."""
+    """Starts a server that wants encryption and a login; gives functions that set a row and that stop it."""
 
     class Users:
         def get_user(self, _, username=None, password=None, certificate=None):
-            return User(UserRole.User) if (username, password) == ("smorn", PASSWORD) else None
+            is_known = (username, password) == ("smorn", PASSWORD)
+            is_known |= username is None and certificate == (keys / "client.der").read_bytes()
+            return User(UserRole.User) if is_known else None
 
     with ExitStack() as running:
 
@@ -174,6 +176,7 @@ def opcua_server(keys, free_port, troubled):
             server.set_endpoint(f"opc.tcp://127.0.0.1:{free_port}")
             server.aio_obj.iserver.set_user_manager(Users())
             server.set_security_policy([ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt])
+            server.set_identity_tokens([ua.UserNameIdentityToken, ua.X509IdentityToken])
             server.tloop.post(server.aio_obj.load_certificate(keys / "server.der"))
             server.tloop.post(server.aio_obj.load_private_key(keys / "server_key.pem"))
             space = server.register_namespace("urn:plant")
@@ -246,3 +249,12 @@ def test_opcua_says_why_it_is_not_connected(opcua_server, watch, keys, free_port
         until(lambda client=client, words=words: words in client.status()["verdict"])
         assert client.get("/health").status_code == 503
         client.stop()
+
+
+@pytest.mark.parametrize(("choice", "connects"), [("true", True), ("false", False)])
+def test_opcua_logs_in_with_a_certificate(opcua_server, watch, keys, free_port, until, choice, connects):
+    opcua_server(0)
+    settings = opcua_settings(free_port, keys, ["power"]).replace('password_env = "PLANT_PASSWORD"', "")
+    client = watch(settings.replace('user = "smorn"', f"user_certificate = {choice}"))
+    until(lambda: client.station.troubles)
+    assert client.is_connected() == connects
