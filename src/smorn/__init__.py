@@ -13,6 +13,7 @@ from smorn.core.version import VERSION
 if TYPE_CHECKING:
     from smorn.benchmark.settings import Settings as Settings
     from smorn.benchmark.tasks import run_benchmark as run_benchmark
+    from smorn.calibration.assess import assess_calibration as assess_calibration
     from smorn.core.record import Record as Record
     from smorn.core.scratch import on_disk as on_disk
     from smorn.estimators.network import Network as Network
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from smorn.files.settings import read_limits as read_limits
     from smorn.files.settings import read_settings as read_settings
     from smorn.files.tables.read import read as read
-    from smorn.monitoring.calibration.assess import assess_calibration as assess_calibration
     from smorn.monitoring.evaluation import evaluate as evaluate
     from smorn.monitoring.events import Event as Event
     from smorn.monitoring.learning.fit import fit as fit
@@ -47,7 +47,7 @@ _HOMES = {
     "Record": "core.record",
     "Result": "monitoring.result",
     "Settings": "benchmark.settings",
-    "assess_calibration": "monitoring.calibration.assess",
+    "assess_calibration": "calibration.assess",
     "evaluate": "monitoring.evaluation",
     "fit": "monitoring.learning.fit",
     "inspect": "reports.inspection",

@@ -30,11 +30,11 @@ def calibration(
         filter_rows: Deviations are averaged over so many rows.
         recent: The share of the data, at its end, that the verdict rests on.
     """
+    from smorn.calibration.assess import assess_calibration
     from smorn.cli.terminal import progress_display, say, say_kept, say_notes, show
     from smorn.files.model_file import load
     from smorn.files.output import check_folder, write_folder
     from smorn.files.settings import read_limits
-    from smorn.monitoring.calibration.assess import assess_calibration
     from smorn.reports import calibration as report
 
     check_folder(out, report.FILES)

@@ -7,9 +7,9 @@ from typing import TypeVar
 import msgspec
 
 from smorn.benchmark.settings import Settings
+from smorn.calibration.limits import Limits
 from smorn.core.errors import InputError
 from smorn.files.text import read_text
-from smorn.monitoring.calibration.limits import Limits
 
 _Content = TypeVar("_Content")
 

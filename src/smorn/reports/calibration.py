@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from smorn.calibration.assess import Assessment, Status
 from smorn.core.record import Record
-from smorn.monitoring.calibration.assess import Assessment, Status
 from smorn.monitoring.model import Model
 from smorn.reports.document import Table, amount, listed, number, percent
 from smorn.reports.html.page import packed, render

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
+from smorn.calibration.assess import Status, assess_calibration
+from smorn.calibration.limits import ChannelLimits, Limits
 from smorn.core.progress import Progress
 from smorn.core.version import VERSION
 from smorn.estimators.training.train import train_network
 from smorn.files import model_file, simulated
 from smorn.files.tables.read import read
-from smorn.monitoring.calibration.assess import Status, assess_calibration
-from smorn.monitoring.calibration.limits import ChannelLimits, Limits
 from smorn.monitoring.learning.fit import fit
 from smorn.plant.faults import Fault
 from smorn.plant.history import simulate

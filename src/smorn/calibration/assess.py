@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from smorn.calibration import bound as bounds
+from smorn.calibration.averaging import group_estimates
+from smorn.calibration.limits import Channel, Limits
 from smorn.core.arrays import Floats
 from smorn.core.errors import InputError
 from smorn.core.frames import as_record
 from smorn.core.record import Record
-from smorn.monitoring.calibration import bound as bounds
-from smorn.monitoring.calibration.averaging import group_estimates
-from smorn.monitoring.calibration.limits import Channel, Limits
 from smorn.monitoring.events import Moment
 from smorn.monitoring.model import Model
 from smorn.monitoring.plausibility import sentinels

@@ -5,9 +5,9 @@ from scipy.signal import lfilter
 from scipy.stats import norm
 
 import smorn
-from smorn.monitoring.calibration.averaging import group_estimates
-from smorn.monitoring.calibration.bound import tolerance_bound
-from smorn.monitoring.calibration.limits import ChannelLimits, Limits
+from smorn.calibration.averaging import group_estimates
+from smorn.calibration.bound import tolerance_bound
+from smorn.calibration.limits import ChannelLimits, Limits
 
 LIMITS = Limits(defaults=ChannelLimits((0, 100), "1%", 3.0), groups={"level": ("a", "b", "c", "d")})
 
