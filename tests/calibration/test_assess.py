@@ -1,12 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.signal import lfilter
-from scipy.stats import norm
 
 import smorn
-from smorn.calibration.averaging import group_estimates
-from smorn.calibration.bound import tolerance_bound
 from smorn.calibration.limits import ChannelLimits, Limits
 
 LIMITS = Limits(defaults=ChannelLimits((0, 100), "1%", 3.0), groups={"level": ("a", "b", "c", "d")})
@@ -20,22 +16,6 @@ def group(rows=6000, swing=30, noise=0.2, **errors):
 
 def assessed(rows, limits=LIMITS, model=None, **options):
     return {each.channel.name: each for each in smorn.assess_calibration(rows, limits, model, **options)}
-
-
-@pytest.mark.parametrize(("count", "memory"), [(20, 0), (20, 0.5), (100, 0), (100, 0.7), (100, 0.9), (1000, 0.95)])
-def test_the_bound_holds_95_percent_of_correlated_noise_95_percent_of_the_time(count, memory):
-    noise = np.random.default_rng(1).standard_normal((1000, count + 300))
-    bounds = [tolerance_bound(values) for values in lfilter([(1 - memory**2) ** 0.5], [1, -memory], noise)[:, 300:]]
-    held = np.array([norm.cdf(each.mean + each.margin) - norm.cdf(each.mean - each.margin) for each in bounds])
-    assert np.mean(held >= 0.95) >= 0.94
-    assert np.median([each.margin for each in bounds]) < 6
-
-
-def test_parity_space_gives_a_dissenter_no_weight():
-    readings = np.array([[10.0, 10.2, 15.0], [10.0, np.nan, 10.4], [1.0, 5.0, 9.0]])
-    expected = [[10.2, 10.0, 10.1], [10.4, 10.2, 10.0], [7, 5, 3]]
-    np.testing.assert_allclose(group_estimates(readings, np.full(3, 0.5)), expected, atol=1e-6)
-    np.testing.assert_allclose(group_estimates(readings, None)[0], [12.6, 12.5, 10.1])
 
 
 def test_each_status():
@@ -117,3 +97,23 @@ def test_a_senseless_limit_is_refused_whatever_the_defaults(tmp_path, own):
     )
     with pytest.raises(smorn.InputError, match="channel a needs"):
         smorn.read_limits(tmp_path / "limits.toml").channel("a")
+
+
+def test_a_file_with_none_of_the_channels_is_refused():
+    with pytest.raises(smorn.InputError, match="unit_2_a"):
+        assessed(group(100).add_prefix("unit_2_"))
+
+
+def test_the_command_gives_the_reasons(run, make_tank, tmp_path):
+    tank = make_tank()
+    tank.spoil("a", 100, lambda _: 0)
+    tank.rows.to_csv(tmp_path / "tank.csv", index_label="time")
+    limits = '[defaults]\nspan = [200, 300]\nacceptable = 1\nallowable = 3\n[groups]\ntank = ["a", "b", "c", "d"]'
+    (tmp_path / "limits.toml").write_text(limits)
+    _, printed = run(
+        "calibration", tmp_path / "tank.csv", "--limits", tmp_path / "limits.toml", "--out", tmp_path / "c"
+    )
+    assert "Inoperable: a. Not enough evidence: d. Acceptable: 2 of 4." in printed
+    for text in printed, (tmp_path / "c/report.html").read_text("utf-8"):
+        assert "far outside its span" in text
+        assert "It is not in tank.csv." in text

@@ -3,12 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.optimize import brentq
+from scipy.special import chdtrc, chdtri, chndtrix
 
+from smorn.calibration.regression import Regression, regress
 from smorn.core.arrays import Floats
 
-_FEWEST = 4
-_PLAIN_TREND = 5.0  # standard errors
+FEWEST = 4
+"""Fewer values than this say too little of their scatter to be bounded."""
+PLAIN_TREND = 0.999
+"""The confidence at which a trend is believed. It is high because slow wander looks like a trend."""
+# The posterior probability at which the bound is set. It is above 95% so that the measured confidence is 95% at each
+# correlation, and not only on average over them.
+_PROBABILITY = 0.97
+_NOISIER = 0.99  # The confidence at which recent values are taken to scatter more than a longer stretch.
+_NODES, _NODE_WEIGHTS = (each[6:] for each in np.polynomial.hermite_e.hermegauss(12))
+_OFFSETS = np.linspace(0, 10, 101)
+_HALF_WIDTHS = np.sqrt(chndtrix(0.95, 1, _OFFSETS**2))  # Each holds 95% of a unit normal that is so far off centre.
 
 
 @dataclass(frozen=True)
@@ -17,42 +28,56 @@ class Bound:
 
     mean: float
     margin: float
+    scatter: float = np.nan
+    """The standard deviation that was seen."""
 
     @property
     def worst(self) -> float:
         return abs(self.mean) + self.margin
 
 
-def filtered(values: Floats, length: int) -> Floats:
-    """The means of consecutive blocks, the last of which ends with the last value."""
-    return values[len(values) % length :].reshape(-1, length).mean(axis=1)
+def tolerance_bound(values: Floats, earlier: Floats | None = None, has_trend: bool = False) -> Bound:
+    """A two-sided tolerance interval that allows for not knowing the serial correlation.
 
-
-def independent_count(values: Floats) -> float:
-    """How many independent values these are worth. The correlation is raised, as short series understate it."""
-    centred, count = values - values.mean(), len(values)
-    correlation = float(centred[1:] @ centred[:-1] / (centred @ centred or 1))
-    correlation += (1 + 4 * max(correlation, 0)) / count + 0.5 * np.sqrt((1 - correlation**2) / count)
-    correlation = min(max(correlation, 0.0), 0.999)
-    return count * (1 - correlation) / (1 + correlation)
-
-
-def tolerance_bound(values: Floats) -> Bound:
-    """Howe's (1969) two-sided tolerance factor, for the number of independent values.
-
-    Values with a plain trend are bounded about their line, where it stands at the end.
+    Values with a plain trend are bounded about their line, where it stands at the end. ``has_trend`` says that a
+    longer history has shown one. ``earlier`` values of the same channel only narrow down the correlation.
     """
-    if len(values) < _FEWEST:
+    if len(values) < FEWEST:
         return Bound(float(values.mean()) if len(values) else np.nan, np.inf)
-    ages = np.linspace(-1, 0, len(values))
-    slope, now = np.polyfit(ages, values, 1)
-    about_line = values - now - slope * ages
-    count = max(independent_count(about_line), _FEWEST)
-    if abs(slope) > _PLAIN_TREND * np.sqrt(12 / count) * about_line.std(ddof=2):
-        return Bound(float(now), _factor(count - 2, 4 / count) * float(about_line.std(ddof=2)))
-    count = max(independent_count(values), _FEWEST)
-    return Bound(float(values.mean()), _factor(count - 1, 1 / count) * float(values.std(ddof=1)))
+    past = _fit(earlier, None, has_trend)[0] if earlier is not None and len(earlier) >= FEWEST else None
+    fit, rise = _fit(values, past, has_trend)
+    variances = fit.mean_variances + fit.slope_variances.sum(axis=1) / 4
+    scatter = float(np.std(values - rise * np.linspace(0, 1, len(values)), ddof=1))
+    return Bound(float(values.mean() + rise / 2), _margin(fit, variances), scatter)
 
 
-def _factor(freedom: float, leverage: float) -> float:
-    return float(1.96 * np.sqrt(freedom * (1 + leverage) / chdtri(freedom, 0.95)))
+def pooled(recent: Bound, count: int, longer: Bound) -> Bound:
+    """The bound on ``count`` recent values that a longer stretch gives, unless they scatter more than it does.
+
+    It keeps the recent mean, and covers the whole interval of the longer stretch.
+    """
+    if count >= FEWEST and recent.scatter**2 * (count - 1) > longer.scatter**2 * chdtri(count - 1, 1 - _NOISIER):
+        return recent
+    return Bound(recent.mean, longer.margin + abs(longer.mean - recent.mean), longer.scatter)
+
+
+def _fit(values: Floats, earlier: Regression | None, has_trend: bool) -> tuple[Regression, float]:
+    """A line and its rise from end to end if the trend is plain, or else a constant and 0."""
+    line = regress(values, np.linspace(0, 1, len(values)), earlier=earlier)
+    rise, margin = line.slope(0, PLAIN_TREND)
+    return (line, rise) if has_trend or abs(rise) > margin else (regress(values, earlier=earlier), 0.0)
+
+
+def _margin(fit: Regression, centre_variances: Floats) -> float:
+    """Solve P(σ · half-width(error of the centre / σ) <= margin) for the margin, over the noise models."""
+    likely = fit.weights > 1e-6
+    offsets = np.sqrt(centre_variances[likely, None]) * _NODES
+    half_widths = np.interp(offsets, _OFFSETS, _HALF_WIDTHS - _OFFSETS) + offsets
+    needed = fit.squares[likely, None] * half_widths**2
+
+    def shortfall(log_margin: float) -> float:
+        held = chdtrc(fit.freedom, needed / np.exp(2 * log_margin))
+        return _PROBABILITY - fit.weights[likely] @ held @ _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
+
+    low, high = np.log([needed.min(), needed.max()]) / 2 - np.log(fit.freedom) / 2
+    return float(np.exp(brentq(shortfall, low - 1, high + 5, xtol=1e-4)))

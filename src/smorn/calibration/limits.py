@@ -33,6 +33,14 @@ class Channel:
     allowable: float
     accuracy: float
 
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+    def is_at_an_end(self, reading: float) -> bool:
+        """Whether a reading is within the acceptable limit of an end of the span, or beyond that end."""
+        return bool(reading <= self.low + self.acceptable or reading >= self.high - self.acceptable)
+
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     channels: dict[str, ChannelLimits] = {}

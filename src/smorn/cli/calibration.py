@@ -54,6 +54,8 @@ def calibration(
     say(report.verdict(assessments)[1] + " The data are SIMULATED." * record.simulated, "bold")
     say_notes(record.notes)
     show(report.table(assessments))
+    for remark in report.remarks(assessments):
+        say(remark)
     say(report.KEY, "dim")
     say_kept(kept)
     say(f"Wrote {out}. Start with {out / 'report.html'}.", "bold")

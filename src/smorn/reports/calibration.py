@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from smorn.calibration.assess import Assessment, Status
+from smorn.calibration.assessment import Assessment, Status, sentences
+from smorn.calibration.shift import LEAST_EXERCISED
 from smorn.core.record import Record
 from smorn.monitoring.model import Model
 from smorn.reports.document import Table, amount, listed, number, percent
@@ -45,6 +46,14 @@ def table(assessments: Sequence[Assessment]) -> Table:
     return Table(["Channel", "Status", "Mean", "Bound", "Limits", "Used", "Due"], rows, 2)
 
 
+def remarks(assessments: Sequence[Assessment]) -> list[str]:
+    """Each remark once, after the channels that it is about. The table has no room for them."""
+    about: dict[str, list[str]] = {}
+    for each in assessments:
+        about.setdefault(each.remark, []).append(each.channel.name)
+    return [f"{listed(names, 12)}: {remark}" for remark, names in about.items() if remark]
+
+
 def files(
     assessments: Sequence[Assessment], record: Record, model: Model | None, settings: Mapping[str, Any]
 ) -> Iterator[tuple[str, bytes]]:
@@ -59,7 +68,7 @@ def files(
 
 
 def _of_span(each: Assessment, value: Any) -> Any:
-    return 100 * value / (each.channel.high - each.channel.low)
+    return 100 * value / each.channel.width
 
 
 def _day(moment: Any) -> str:
@@ -68,14 +77,18 @@ def _day(moment: Any) -> str:
 
 def _text(each: Assessment, record: Record) -> str:
     verb = {Status.NEEDS_CALIBRATION: "", Status.NOT_ENOUGH_EVIDENCE: "has "}.get(each.status, "is ")
-    if each.history is None:
+    if np.isnan(each.bound.mean):
         return f"{verb}{each.status}. {each.remark}"
-    deviation = f"{number(each.bound.mean)} ± {amount(each.bound.margin, each.unit)}"
+    deviation = amount(each.bound.mean, each.unit)
+    if np.isfinite(each.bound.margin):
+        deviation = f"{number(each.bound.mean)} ± {amount(each.bound.margin, each.unit)}"
     lead = f"{verb}{each.status}: against {each.basis} it lately deviates by {deviation}."
-    return " ".join(filter(None, [lead, _shift(each), _trend(each, record), each.remark]))
+    return sentences(lead, _shift(each), _trend(each, record), each.remark)
 
 
 def _shift(each: Assessment) -> str:
+    if each.shift is None and each.exercised >= LEAST_EXERCISED:
+        return "Too little of the span was exercised since its last step to tell a zero from a span shift."
     if each.shift is None:
         return f"Only {percent(each.exercised)} of the span was exercised, so a span shift would not show."
     shifts = {"zero": (each.shift.zero, each.shift.zero_margin), "span": (each.shift.span, each.shift.span_margin)}
@@ -115,13 +128,12 @@ def _chart(each: Assessment) -> dict[str, object] | None:
 
 def _fields(each: Assessment) -> dict[str, object]:
     acceptable, allowable = (None if moment is None else _day(moment) for moment in each.reaches)
-    judged = each.history is not None
     return {
         "channel": each.channel.name,
         "status": each.status.value,
         "unit": each.unit or None,
-        "mean": each.bound.mean if judged else None,
-        "bound": each.bound.worst if judged else None,
+        "mean": each.bound.mean if np.isfinite(each.bound.mean) else None,
+        "bound": each.bound.worst if np.isfinite(each.bound.worst) else None,
         "acceptable": each.channel.acceptable,
         "allowable": each.channel.allowable,
         "span_exercised": each.exercised,

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from smorn.calibration.assess import Status, assess_calibration
+from smorn.calibration.assess import assess_calibration
+from smorn.calibration.assessment import Status
 from smorn.calibration.limits import ChannelLimits, Limits
 from smorn.core.progress import Progress
 from smorn.core.version import VERSION

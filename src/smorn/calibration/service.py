@@ -1,0 +1,39 @@
+"""Which rows are in service, when the rule that says so may rest on a failed channel."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from smorn.calibration.limits import Limits
+from smorn.core.arrays import Flags
+from smorn.core.record import Record
+from smorn.monitoring.rule import Rule
+
+_FEWEST_VOTERS = 3  # The median of fewer readings cannot outvote one of them.
+
+
+def in_service(record: Record, rule: str, limits: Limits) -> Flags:
+    """A row is out of service only if the rule also holds on each group's median.
+
+    Otherwise a channel that the rule names would end the period by dying, and then pass on its earlier readings.
+    """
+    if not rule:
+        return np.ones(len(record), bool)
+    parsed = Rule.parse(rule)
+    return ~(parsed.holds(record) & parsed.holds(_voted(record, limits)))
+
+
+def _voted(record: Record, limits: Limits) -> Record:
+    """The record with the group's median in place of each reading that is past its allowable limit from it."""
+    values = record.values.copy()
+    for names in limits.groups.values():
+        voters = [name for name in names if name in record.names]
+        readings = record.values[:, [record.column(name) for name in voters]]
+        rows = np.flatnonzero(np.isfinite(readings).sum(axis=1) >= _FEWEST_VOTERS)
+        if not len(rows):
+            continue
+        median = np.nanmedian(readings[rows], axis=1)
+        for name, own in zip(voters, readings[rows].T, strict=True):
+            outvoted = np.abs(own - median) > limits.channel(name).allowable
+            values[rows[outvoted], record.column(name)] = median[outvoted]
+    return replace(record, values=values)

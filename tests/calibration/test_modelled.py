@@ -1,0 +1,49 @@
+"""Verdicts that rest on a model's estimates."""
+
+import numpy as np
+import pytest
+
+import smorn
+from smorn.calibration.limits import ChannelLimits, Limits
+
+OUTLETS = ["outlet_a", "outlet_b", "outlet_c"]
+LIMITS = Limits(defaults=ChannelLimits((280, 330), "1%", "4%"), groups={"outlets": tuple(OUTLETS)})
+
+
+def assessed(rows, model):
+    return sorted(smorn.assess_calibration(rows, LIMITS, model), key=lambda each: each.channel.name)
+
+
+def test_a_dead_group_is_inoperable(model, later):
+    later.loc[1000:, OUTLETS] = 0
+    assert [each.status for each in assessed(later, model)] == ["inoperable"] * 3
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        (lambda values: values.iloc[0], "inoperable"),
+        (lambda values: values + 3, "inoperable"),
+        (lambda values: np.nan, "not enough evidence"),
+    ],
+    ids=["frozen", "stepped", "stopped"],
+)
+def test_a_late_failure_spares_the_partners(model, later, change, status):
+    later.loc[1400:, "outlet_a"] = change(later.loc[1400:, "outlet_a"])
+    assert [each.status for each in assessed(later, model)] == [status, "acceptable", "acceptable"]
+
+
+def test_absent_tags_do_not_stop_the_run(model, later):
+    found = assessed(later.drop(columns=["outlet_a", "flow"]), model)
+    assert [each.status for each in found] == ["not enough evidence", "acceptable", "acceptable"]
+
+
+def test_a_drift_gives_no_due_date_to_the_partners(model, later):
+    later["outlet_a"] += np.linspace(0, 1.2, len(later))
+    found = assessed(later, model)
+    assert [any(moment is not None for moment in each.reaches) for each in found] == [True, False, False]
+
+
+def test_a_drift_that_the_whole_group_shares_does_not_pass(model, later):
+    later.loc[700:, OUTLETS] += 3
+    assert "acceptable" not in [each.status for each in assessed(later, model)]
