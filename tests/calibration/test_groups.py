@@ -54,3 +54,12 @@ def test_only_the_drifting_channel_gets_a_due_date(make_tank, size):
         drifting, *healthy = tank.assess()
         assert [each.reaches for each in healthy] == [(None, None)] * 2
         assert size < 1 or drifting.reaches[1] is not None
+
+
+def test_the_last_two_channels_say_that_they_are_a_pair_if_they_differ(tank):
+    tank.spoil("a", 300, lambda _: 0)
+    tank.rows["b"] += 0.95
+    failed, *pair = tank.assess()
+    assert [each.status for each in (failed, *pair)] == [DEAD, UNKNOWN, UNKNOWN]
+    assert [abs(each.bound.mean) for each in pair] == pytest.approx([0.95 * tank.scale] * 2, rel=0.06)
+    assert all("Two channels cannot show" in each.remark for each in pair)

@@ -1,5 +1,8 @@
 """Verdicts that rest on a model's estimates."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -47,3 +50,20 @@ def test_a_drift_gives_no_due_date_to_the_partners(model, later):
 def test_a_drift_that_the_whole_group_shares_does_not_pass(model, later):
     later.loc[700:, OUTLETS] += 3
     assert "acceptable" not in [each.status for each in assessed(later, model)]
+
+
+def test_an_unfamiliar_state_fails_no_channel_that_its_group_does_not(model, plant):
+    rows = plant(1500, 1, load=lambda usual: np.where(np.arange(1500) < 900, usual, usual / 3))
+    assert not any(each.is_off for each in assessed(rows, model))
+    rows.loc[1000:, "outlet_a"] += 3
+    assert [each.is_off for each in assessed(rows, model)] == [True, False, False]
+
+
+@pytest.mark.parametrize(("first", "status"), [(1475, "acceptable"), (900, "not enough evidence")])
+def test_only_a_long_process_anomaly_leaves_too_little_evidence(model, later, first, status):
+    result = model.check(later)
+    anomaly = smorn.Event(f"{first}-process", "process", None, first, first)
+    upset = SimpleNamespace(
+        signals=model.signals, out_of_service="", check=lambda *_, **__: replace(result, events=(anomaly,))
+    )
+    assert [each.status for each in assessed(later, upset)] == [status] * 3

@@ -101,3 +101,36 @@ def test_a_dead_channel_cannot_declare_an_outage(tank):
 
 def test_a_plant_that_never_ran_passes_nothing(tank):
     assert tank.statuses(out_of_service="a > 0") == [UNKNOWN] * 3
+
+
+def test_a_channel_absent_for_days_does_not_pass_however_few_the_rows(make_tank):
+    tank = make_tank(pace="D")
+    tank.spoil("a", 5, lambda _: np.nan)
+    assert tank.statuses() == [UNKNOWN, GOOD, GOOD]
+
+
+def test_two_readings_after_a_long_absence_are_too_few(tank):
+    tank.rows.iloc[-120:-2, 0] = np.nan
+    assert tank.statuses() == [UNKNOWN, GOOD, GOOD]
+
+
+def test_a_process_that_moves_beyond_the_span_is_no_failure(tank):
+    tank.spoil("abc", 300, lambda values: 320 + (values - 250) / 4)
+    assert tank.statuses() == [UNKNOWN] * 3
+    assert "beyond the high end" in tank.assess()[0].remark
+
+
+def test_one_stray_reading_does_not_make_a_long_stay_at_an_end_usual(tank):
+    tank.follow(np.where(np.arange(tank.count) == tank.count // 2, 250, 200))
+    assert tank.statuses() == [UNKNOWN] * 3
+
+
+def test_rows_at_rest_do_not_dilute_a_deviation(tank):
+    tank.rows["a"] += 2
+    tank.rows[np.arange(tank.count)[::-1] % 200 >= 60] = 200
+    assert tank.statuses() == ["needs calibration", GOOD, GOOD]
+
+
+def test_frequent_spikes_count_against_a_channel(tank):
+    tank.rows.iloc[::12, 0] += 20
+    assert tank.statuses() == ["needs calibration", GOOD, GOOD]

@@ -46,3 +46,28 @@ def test_a_span_error_is_judged_over_all_the_span_that_was_exercised(tank, error
 
 def test_a_short_healthy_period_passes(make_tank):
     assert {status for seed in range(40) for status in make_tank(seed, count=1000).statuses()} == {GOOD}
+
+
+def test_a_fast_late_drift_is_judged_by_where_it_has_got_to(tank):
+    tank.spoil("a", 150, lambda values: values + np.linspace(0, 3.6, len(values)))
+    assert tank.statuses() == [DEAD, GOOD, GOOD]
+
+
+def test_an_erratic_channel_does_not_pass_on_its_last_quiet_spell(make_tank):
+    tank = make_tank(count=4000)
+    for first in -900, -600, -300:
+        tank.rows.iloc[first : first + 100, 0] += 2
+    assert tank.statuses()[0] != GOOD
+
+
+def test_a_span_error_that_began_lately_is_not_diluted_by_the_past(make_tank):
+    tank = make_tank(count=6000)
+    tank.spoil("a", 1600, lambda values: values + 0.05 * (values - 250))
+    assert tank.assess()[0].shift.span == pytest.approx(5, rel=0.1)
+
+
+def test_a_step_too_small_to_matter_is_not_remarked_on(make_tank):
+    tank = make_tank()
+    tank.rows["b"] = tank.rows["c"] = tank.rows["a"]
+    tank.spoil("a", 100, lambda values: values + 0.001)
+    assert [(each.status, each.remark) for each in tank.assess()] == [(GOOD, "")] * 3

@@ -92,7 +92,7 @@ def _still(channel: Channel, values: Floats, partners: Sequence[Floats], learned
     if still := list(standstills(values, learned or habit.frozen_after)):
         witnesses = Witnesses(channel, values, partners, still)
         for rows in still:
-            cause = witnesses.cause(rows, habit.resting_values, is_learned=learned > 0)
+            cause = witnesses.cause(rows, habit.resting_values)
             frozen[rows], resting[rows] = cause is Cause.FROZEN, cause is Cause.UNKNOWN
     return frozen, resting
 

@@ -48,8 +48,7 @@ class Witnesses:
         # Noise that shows through the rounding does not stop when the plant is steady.
         self._is_noisy = not len(changes) or (len(bends) > 0 and np.median(bends) > _FLICKER * self._step)
 
-    def cause(self, rows: slice, resting_values: Sequence[float], is_learned: bool) -> Cause:
-        """``is_learned`` says that a model never saw the healthy channel stand still for so long."""
+    def cause(self, rows: slice, resting_values: Sequence[float]) -> Cause:
         level, channel = self._values[rows.start], self._channel
         seen = [each[rows][~np.isnan(each[rows])] for each in self._partners]
         ranges = [np.quantile(each, [0.01, 0.99], method="nearest") for each in seen if len(each)]
@@ -61,7 +60,7 @@ class Witnesses:
             return Cause.FROZEN if min(moves) > _FLICKER * self._step else Cause.ROUNDING
         if level in resting_values and not is_alone:
             return Cause.UNKNOWN
-        return Cause.FROZEN if self._is_noisy or is_learned else Cause.UNKNOWN
+        return Cause.FROZEN if self._is_noisy else Cause.UNKNOWN
 
 
 def _changes(values: Floats) -> Floats:
