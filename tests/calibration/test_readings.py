@@ -121,7 +121,7 @@ def test_a_process_that_moves_beyond_the_span_is_no_failure(tank):
 
 
 def test_one_stray_reading_does_not_make_a_long_stay_at_an_end_usual(tank):
-    tank.follow(np.where(np.arange(tank.count) == tank.count // 2, 250, 200))
+    tank.follow(np.where(np.arange(tank.count) == tank.count // 2, 202, 200))
     assert tank.statuses() == [UNKNOWN] * 3
 
 

@@ -25,6 +25,7 @@ def test_a_rounded_channel_may_stand_still_while_its_partners_flicker(tank):
 
 
 def test_readings_that_are_always_held_for_long_are_not_frozen(make_tank):
-    tank = make_tank(count=640)
-    tank.rows[:] = np.repeat(tank.rows.to_numpy()[::80], 80, axis=0)
+    tank = make_tank(count=480)
+    tank.follow(250)
+    tank.rows["a"] = np.repeat(tank.rows["a"].to_numpy()[::80], 80)
     assert DEAD not in tank.statuses()

@@ -48,9 +48,10 @@ def test_a_short_healthy_period_passes(make_tank):
     assert {status for seed in range(40) for status in make_tank(seed, count=1000).statuses()} == {GOOD}
 
 
-def test_a_fast_late_drift_is_judged_by_where_it_has_got_to(tank):
-    tank.spoil("a", 150, lambda values: values + np.linspace(0, 3.6, len(values)))
-    assert tank.statuses() == [DEAD, GOOD, GOOD]
+@pytest.mark.parametrize(("size", "status"), [(1.7, OFF), (3.6, DEAD)])
+def test_a_fast_late_drift_is_judged_by_where_it_has_got_to(tank, size, status):
+    tank.spoil("a", 90, lambda values: values + np.linspace(0, size, len(values)))
+    assert tank.statuses() == [status, GOOD, GOOD]
 
 
 def test_an_erratic_channel_does_not_pass_on_its_last_quiet_spell(make_tank):

@@ -33,8 +33,7 @@ class History:
     @classmethod
     def of(cls, readings: Readings, estimates: Floats, period: Period) -> "History":
         deviations = readings.values - estimates
-        uninformative = readings.idle & (np.abs(deviations) <= readings.channel.acceptable)
-        rows = np.flatnonzero(~np.isnan(deviations) & ~uninformative)
+        rows = np.flatnonzero(~np.isnan(deviations))
         spikes = np.abs(deviations[rows] - median_filter(deviations[rows], 2 * LONGEST_SPIKE + 1, mode="mirror"))
         if np.count_nonzero(spikes > readings.channel.allowable) <= _RARE * len(rows):
             rows = rows[spikes <= readings.channel.allowable]

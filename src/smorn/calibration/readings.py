@@ -27,8 +27,6 @@ class Readings:
     unit: str
     values: Floats
     """NaN where a reading is missing, held over or implausible."""
-    idle: Flags
-    """Readings that a dead channel could give too. They can show a deviation, but not that the channel works."""
     failure: str
     """Why the channel is inoperable whatever its estimate, if it is."""
     doubt: str
@@ -100,20 +98,21 @@ def _still(channel: Channel, values: Floats, partners: Sequence[Floats], learned
 def _readings(
     channel: Channel, unit: str, raw: Floats, faults: Mapping[str, Flags], idle: Flags, period: Period
 ) -> Readings:
+    """``idle`` marks the readings that a dead channel could give too, which cannot show that it works."""
     failed, rows = np.any(list(faults.values()), axis=0), np.flatnonzero(~np.isnan(raw))
     values = np.where(failed, np.nan, raw)
     failures = [rows[run.start : run.stop] for run in runs(failed[rows]) if len(run) > LONGEST_SPIKE]
     if failures and failures[-1][-1] == rows[-1]:
         text = next(text for text, flags in faults.items() if flags[rows[-1]])
         failure = text.format(value=raw[rows[-1]], since=period.when(failures[-1][0]))
-        return Readings(channel, unit, values, idle, failure, "", "")
+        return Readings(channel, unit, values, failure, "", "")
     doubt, remark = _absence(values, idle, period), sentences(_at_an_end(channel, values, period), _outage(period))
     if (count := sum(each[-1] >= period.first_recent for each in failures)) >= _INTERMITTENT:
         doubt = sentences(doubt, f"It has failed and come back {count} times lately.")
     elif failures:
         first, last = period.when(failures[-1][0]), period.when(failures[-1][-1])
         remark = sentences(f"Its readings from {first} to {last} are implausible, and were left out.", remark)
-    return Readings(channel, unit, values, idle, "", doubt, remark)
+    return Readings(channel, unit, values, "", doubt, remark)
 
 
 def _absence(values: Floats, idle: Flags, period: Period) -> str:
