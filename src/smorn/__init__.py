@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from smorn.files.tables.read import read as read
     from smorn.monitoring.evaluation import evaluate as evaluate
     from smorn.monitoring.events import Event as Event
-    from smorn.monitoring.learning.fit import fit as fit
-    from smorn.monitoring.learning.refit import refit as refit
+    from smorn.monitoring.fitting.fit import fit as fit
+    from smorn.monitoring.fitting.refit import refit as refit
     from smorn.monitoring.model import Model as Model
     from smorn.monitoring.monitor import Monitor as Monitor
     from smorn.monitoring.result import Result as Result
@@ -49,11 +49,11 @@ _HOMES = {
     "Settings": "benchmark.settings",
     "assess_calibration": "calibration.assess",
     "evaluate": "monitoring.evaluation",
-    "fit": "monitoring.learning.fit",
+    "fit": "monitoring.fitting.fit",
     "inspect": "reports.inspection",
     "load": "files.model_file",
     "on_disk": "core.scratch",
-    "refit": "monitoring.learning.refit",
+    "refit": "monitoring.fitting.refit",
     "read": "files.tables.read",
     "read_limits": "files.settings",
     "read_patterns": "files.patterns",

@@ -37,4 +37,5 @@ def test_the_events_and_their_sizes_are_as_they_were(checked):
     released, _, result = checked
     found = [(each.kind, each.signal, str(each.start), each.end and str(each.end)) for each in result.events]
     assert found == [(each["kind"], each["signal"], each["start"], each["end"]) for each in released["events"]]
-    assert [each.size for each in result.events] == pytest.approx([each["size"] for each in released["events"]], 0.04)
+    sizes = [each["size"] or 0 for each in released["events"]]
+    assert [each.size or 0 for each in result.events] == pytest.approx(sizes, 0.04)

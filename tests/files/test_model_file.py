@@ -1,11 +1,16 @@
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors import safe_open
+from safetensors.numpy import load_file
+from safetensors.numpy import save as save_arrays
 
 import smorn
+from smorn.files import model_file
 
 STORED = Path(__file__).with_name("stored")
 
@@ -52,9 +57,40 @@ def test_any_damage_is_noticed(model, saved, place, cut):
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
-    (tmp_path / "new.smorn").write_bytes(saved.read_bytes().replace(b'format\\":1', b'format\\":9', 1))
+    (tmp_path / "new.smorn").write_bytes(saved.read_bytes().replace(b'format\\":2', b'format\\":9', 1))
     with pytest.raises(smorn.InputError, match=r"format 9.*upgrade"):
         smorn.load(tmp_path / "new.smorn")
+
+
+def rewritten(path, change):
+    """A file whose structure has been changed, with a checksum that matches."""
+    with safe_open(path, "numpy") as tensors:
+        envelope, arrays = json.loads(tensors.metadata()["smorn_model"]), load_file(path)
+    change(envelope["model"], arrays)
+    envelope["sha256"] = model_file._digest(json.dumps(envelope["model"]).encode(), arrays)
+    return save_arrays(arrays, {"smorn_model": json.dumps(envelope)})
+
+
+@pytest.mark.parametrize("old", [False, True], ids=["format 2", "format 1"])
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        (lambda model, _: model["signals"][0].pop("frozen_after"), "missing required field `frozen_after`"),
+        (lambda model, _: model["signals"][0].update(stuck_after=9), "unknown field `stuck_after`"),
+        (lambda model, arrays: arrays.update({model["panels"][0]["owned"]: np.ones(99, bool)}), "owned is bool"),
+    ],
+)
+def test_a_field_that_is_missing_unknown_or_of_another_shape_is_refused(saved, tmp_path, old, change, problem):
+    (tmp_path / "changed.smorn").write_bytes(rewritten(STORED / "format_1_plant.smorn" if old else saved, change))
+    with pytest.raises(smorn.InputError, match=problem):
+        smorn.load(tmp_path / "changed.smorn")
+
+
+def test_a_migrated_model_is_saved_in_the_present_format(tmp_path):
+    smorn.save(old := smorn.load(STORED / "format_1_plant.smorn"), tmp_path / "new.smorn")
+    new = smorn.load(tmp_path / "new.smorn")
+    assert new.signals == old.signals
+    np.testing.assert_array_equal(new.panels[0].thresholds.offset, old.panels[0].thresholds.offset)
 
 
 def test_only_a_model_is_overwritten(model, saved, tmp_path):

@@ -73,7 +73,7 @@ def test_bad_assets_and_a_dead_worker_stop_no_other(local):
     assert list(table.asset) == ["drifting", "broken", "mistyped", "<b>shared/model", "calm"]
     assert list(table.need) == ["act", "failed", "failed", "fine", "fine"]
     assert [
-        "Recalibrate flow." in table.verdict[0],
+        "Recalibrate flow. All readings were judged." in table.verdict[0],
         "needs 'power'" in table.verdict[1],
         "fals_alarms" in table.verdict[2],
     ] == [True] * 3
@@ -92,7 +92,7 @@ def test_the_page_links_to_the_reports(local, browser):
     assert page.inner_text(".verdict").startswith("Attend to drifting. Could not check broken and mistyped.")
     assert page.locator("td a").all_inner_texts() == ["drifting", "<b>shared/model", "calm"]
     page.click("td a")
-    assert page.inner_text(".verdict") == "Recalibrate flow."
+    assert page.inner_text(".verdict") == "Recalibrate flow. All readings were judged."
     page.close()
 
 

@@ -26,7 +26,7 @@ def test_an_operators_round(page, open_station, host, troubled, as_items):
     page.goto(url := str(client.base_url))
     expect(page.locator("#verdict")).to_have_text("No row has been judged yet.")
     client.post("/api/samples", json=items[:600])
-    expect(page.locator("#verdict")).to_have_text("Recalibrate flow.")
+    expect(page.locator("#verdict")).to_have_text("Recalibrate flow. All readings were judged.")
     expect(page.locator(".tile.drift b")).to_have_text("flow")
     expect(page.locator(".tile.ok")).to_have_count(7)
 
@@ -48,7 +48,7 @@ def test_an_operators_round(page, open_station, host, troubled, as_items):
     page.click("#mute button")
     expect(page.locator("#verdict")).to_have_text("1 finding muted for planned work: flow.")
     page.get_by_text("End now").click()
-    expect(page.locator("#verdict")).to_have_text("Recalibrate flow.")
+    expect(page.locator("#verdict")).to_have_text("Recalibrate flow. All readings were judged.")
 
     client.stop()
     expect(page.locator("#lost")).to_contain_text("has not answered since")

@@ -1,35 +1,32 @@
-import shutil
 import sqlite3
 import threading
 import time
 from contextlib import closing, suppress
-from pathlib import Path
 
 import httpx
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import smorn
+from smorn.files.formats.state_2 import monitor_state
 from smorn.live.store import DATABASE, Store, StoreError, packed, unpacked
 from smorn.reports.monitoring.exports import event_fields
 
 DAY = 86_400_000
-STORED = Path(__file__).parents[1] / "files/stored"
 
 
 @given(st.lists(st.integers(0, 1500), max_size=6), st.integers(0, 3))
-def test_a_recalled_monitor_gives_the_same_bits(model, plant, cuts, seed):
+def test_a_restored_monitor_gives_the_same_bits(model, plant, cuts, seed):
     rows = plant(1500, seed + 1).to_numpy(copy=True)
     rows[100:170, 0], rows[300:330, 6] = rows[100, 0], np.nan
     rows[500:900, 1] += 12
     rows[1000:1100, 2:6] += 2
     whole, monitor, events, estimates = model.check(rows), model.monitor(), {}, []
     for piece in np.split(rows, sorted(cuts)):
-        memory, monitor = unpacked(packed(monitor.memory())), model.monitor()
-        monitor.recall(memory)
+        memory, monitor = unpacked(packed(monitor.state())), model.monitor()
+        monitor.restore(monitor_state(memory))
         result = monitor.update(piece)
         events |= {event.id: event for event in result.events}
         estimates.append(result.estimates)
@@ -124,30 +121,3 @@ def test_a_strange_database_is_left_as_it_is(tmp_path, script, message):
     with pytest.raises((smorn.InputError, StoreError), match=message):
         Store(tmp_path)
     assert (tmp_path / DATABASE).read_bytes() == before
-
-
-def stored_rows():
-    """The simulated rows that format_1.sqlite was fed: y reads 0.3 high from row 100 to row 199."""
-    x, noise = 0.5 + 0.4 * np.sin(np.arange(500) / 9), np.random.default_rng(0).normal(0, 0.003, (500, 3))
-    rows = pd.DataFrame({"x": x, "y": 2 * x + 0.3 * (np.arange(500) // 100 == 1), "z": -x}) + noise
-    return rows.set_axis(pd.date_range("2026-01-01", periods=500, freq="min"))
-
-
-def test_format_1_goes_on_where_it_was(open_station, host, as_items, tmp_path):
-    """It has a memory from row 120, rows up to 149, and x alone of row 150."""
-    (tmp_path / "state").mkdir()
-    shutil.copy(STORED / "format_1.sqlite", tmp_path / "state" / DATABASE)
-    client = host(open_station(smorn.load(STORED / "format_1_blend.smorn")))
-    assert client.get("/api/trend?signal=y").json()["measured"] == pytest.approx(stored_rows().y[:150].tolist())
-    assert (
-        client.post("/api/samples", json=as_items(stored_rows())).json().items()
-        >= {"samples": 350, "repeated": 150}.items()
-    )
-    (event,), (mute,) = client.get("/api/events").json(), client.get("/api/mutes").json()
-    assert [event[name] for name in ("kind", "signal", "start", "end")] == [
-        "drift",
-        "y",
-        "2026-01-01T01:40:00",
-        "2026-01-01T03:19:00",
-    ]
-    assert (bool(event["acknowledged"]), event["comments"][0]["text"], mute["reason"]) == (True, "Seen", "Outage")

@@ -50,7 +50,11 @@ def test_status_metrics_and_trends(client, troubled, as_items):
     for expected in {"samples": 900, "repeated": 0}, {"samples": 0, "repeated": 900}:
         assert client.post("/api/samples", json=as_items(troubled)).json().items() >= expected.items()
     status, found = client.get("/api/status").json(), metrics(client)
-    assert (status["samples"], status["verdict"], status["alarm"]) == (900, "Recalibrate flow.", True)
+    assert (status["samples"], status["verdict"], status["alarm"]) == (
+        900,
+        "Recalibrate flow. All readings were judged.",
+        True,
+    )
     assert [each["name"] for each in status["signals"] if each["state"] != "ok"] == ["flow"]
     assert found["smorn_samples_total",] == found["smorn_refused_total", "repeated"] == 900
     assert (found["smorn_faulty", "flow"], found["smorn_faulty", "power"], found["smorn_open_events", "drift"]) == (
@@ -67,7 +71,10 @@ def test_status_metrics_and_trends(client, troubled, as_items):
 def test_a_silent_source_is_an_event_and_no_calm_screen(open_station, host, troubled, as_items, clock, until):
     client, items = host(open_station()), as_items(troubled)
     client.post("/api/samples", json=items[:50])
-    assert client.get("/api/status").json()["verdict"] == "No sensor fault and no process anomaly."
+    assert (
+        client.get("/api/status").json()["verdict"]
+        == "No sensor fault and no process anomaly. All readings were judged."
+    )
     clock.ms += 31 * MINUTE
     client.post("/api/samples", json=items[:50])  # old news
     (event,) = until(lambda: client.get("/api/events").json())

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import multivariate_t
 
 import smorn
-from smorn.estimators.conditionals import DEGREES
-from smorn.estimators.mixture import fit_mixture
+from smorn.estimators.mixture import DEGREES, fit_mixture
 
 DAMAGE = st.tuples(
     st.sampled_from(["shift", "noise", "freeze", "code", "gap", "all", "outage", "jump"]),
@@ -88,7 +87,7 @@ def test_conditionals_equal_those_of_the_density(seed, left_out):
 def test_an_update_returns_only_what_changed(model, later):
     later.loc[100, "flow"] += 50
     monitor = model.monitor()
-    opened, closed, after = (monitor.update(later[a:b]).events for a, b in pairwise([0, 102, 150, 160]))
+    opened, closed, after = (monitor.update(later[a:b]).events for a, b in pairwise([0, 101, 150, 160]))
     assert [(each.kind, each.end) for each in (*opened, *closed)] == [("spike", None), ("spike", 100)]
     assert opened[0].id == closed[0].id
     assert after == ()

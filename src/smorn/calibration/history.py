@@ -10,7 +10,7 @@ from smorn.calibration.period import Period
 from smorn.calibration.readings import Readings
 from smorn.core.arrays import Floats
 from smorn.core.runs import runs
-from smorn.monitoring.plausibility import LONGEST_SPIKE
+from smorn.monitoring.signals.plausibility import LONGEST_SPIKE
 
 _RARE = 0.01  # Spikes in more than this share of the rows are how the channel reads, and count against it.
 _STEP = 5  # Normal noise changes by so many of its standard deviations less than once in a million blocks.

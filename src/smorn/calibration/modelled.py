@@ -14,7 +14,7 @@ from smorn.core.arrays import Flags, Floats
 from smorn.core.record import Record
 from smorn.monitoring.model import Model
 from smorn.monitoring.result import Result
-from smorn.monitoring.signals import Role
+from smorn.monitoring.signals.signal import Role
 
 
 def judge_by_model(

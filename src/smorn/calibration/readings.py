@@ -12,7 +12,7 @@ from smorn.calibration.standstill import Cause, Witnesses, standstills
 from smorn.core.arrays import Flags, Floats
 from smorn.core.record import Record
 from smorn.core.runs import runs
-from smorn.monitoring.plausibility import LONGEST_SPIKE, repeats, sentinels
+from smorn.monitoring.signals.plausibility import LONGEST_SPIKE, repeats, sentinels
 
 _OFF_SCALE = 0.1  # A working transmitter saturates within a few percent of its span, so this share beyond is too far.
 _GROSS = 0.5  # Readings that still move may be a process beyond its span, but not by this share of it.

@@ -7,7 +7,7 @@ import numpy as np
 from smorn.calibration.limits import Limits
 from smorn.core.arrays import Flags
 from smorn.core.record import Record
-from smorn.monitoring.rule import Rule
+from smorn.monitoring.signals.rule import Rule
 
 _FEWEST_VOTERS = 3  # The median of fewer readings cannot outvote one of them.
 

@@ -12,7 +12,7 @@ from smorn.calibration.period import Period
 from smorn.calibration.readings import Readings
 from smorn.calibration.shift import exercised, shift_and_trend
 from smorn.core.arrays import Floats
-from smorn.monitoring.plausibility import LONGEST_SPIKE
+from smorn.monitoring.signals.plausibility import LONGEST_SPIKE
 
 _NO_BOUND = Bound(np.nan, np.inf)
 _MOST_BLOCKS = 2000  # A chart shows no more than this.

@@ -63,7 +63,7 @@ def simulated_plant(progress: Progress) -> tuple["Model", "Record", "Record"]:
     """A model, the 14 days that it learned from, and the next 10 with their faults."""
     from dataclasses import replace
 
-    from smorn.monitoring.learning.fit import fit
+    from smorn.monitoring.fitting.fit import fit
     from smorn.plant.faults import Fault
     from smorn.plant.history import simulate
 

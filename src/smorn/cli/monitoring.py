@@ -42,8 +42,8 @@ def fit(
     """
     from smorn.cli.terminal import progress_display, say, show
     from smorn.files.model_file import check_destination, save
-    from smorn.monitoring.learning.choices import parse_period
-    from smorn.monitoring.learning.fit import fit
+    from smorn.monitoring.fitting.choices import parse_period
+    from smorn.monitoring.fitting.fit import fit
     from smorn.reports.monitoring.tables import MODEL_KEY, model_notes, model_table
 
     check_destination(out)
@@ -95,11 +95,12 @@ def check(
         no_estimates: Leave out estimates.csv, which takes about 65 bytes for each reading.
         fail_on_alarm: Exit 1 if there is a sensor fault or a process anomaly.
     """
-    from smorn.cli.terminal import progress_display, say, say_findings, say_kept
+    from smorn.cli.terminal import progress_display, say, say_findings, say_kept, say_notes
     from smorn.files.model_file import load
     from smorn.files.output import check_folder, write_folder
     from smorn.reports.monitoring import CHECK_FILES
     from smorn.reports.monitoring.exports import check_files
+    from smorn.reports.monitoring.tables import recording_notes
 
     check_folder(out, CHECK_FILES)
     loaded, settings = load(model), monitor_options(false_alarms, smallest, test, out_of_service)
@@ -110,7 +111,8 @@ def check(
         checking = monitor.checking(record, progress)
         kept = write_folder(out, check_files(loaded, checking, settings, not no_estimates), CHECK_FILES)
     _introduce(loaded, record, f"Checked {len(record):,} rows")
-    say_findings(loaded, result := checking.result())
+    say_notes(recording_notes(result := checking.result()))
+    say_findings(loaded, result)
     say_kept(kept)
     say(f"Wrote {out}. Start with {out / 'report.html'}.", "bold")
     return int(fail_on_alarm and bool(result.alarm.any()))

@@ -33,8 +33,8 @@ def refit(
     from smorn.cli.terminal import progress_display, say, say_kept, say_notes, say_verdict, show
     from smorn.files.model_file import as_bytes, load
     from smorn.files.output import check_folder, write_folder
-    from smorn.monitoring.learning.choices import parse_period
-    from smorn.monitoring.learning.refit import refit
+    from smorn.monitoring.fitting.choices import parse_period
+    from smorn.monitoring.fitting.refit import refit
     from smorn.reports.monitoring import comparison
 
     if out.resolve() in model.resolve().parents:

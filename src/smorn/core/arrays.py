@@ -10,6 +10,8 @@ from smorn.core.errors import InputError
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+Records = Any
+"""A structured array, or one of its records. NumPy's types cannot express their fields."""
 
 
 def as_table(values: ArrayLike, name: str) -> Floats:

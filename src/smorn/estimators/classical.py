@@ -13,10 +13,11 @@ from smorn.estimators.network import Network
 from smorn.estimators.training.train import train_network
 
 _EXPLAINED = 0.95  # the share of the variance that the principal components and the bottleneck keep
+_PROBE = 0.25  # the bias, in standard deviations, by which the response of the residuals is measured
 _FILLING_ROUNDS, _IN_CACHE = 40, 64
 
 
-class _Classical(Struct, frozen=True, eq=False):
+class _Classical(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     variances: Floats
 
     def reconstruct(self, rows: Floats) -> Floats:
@@ -26,6 +27,13 @@ class _Classical(Struct, frozen=True, eq=False):
         mean = self.reconstruct(rows)
         scores = np.nan_to_num((rows - mean) / np.sqrt(self.variances))
         return Estimate(mean, np.tile(self.variances, (len(rows), 1)), scores, np.ones_like(rows), mean)
+
+    def precision(self) -> Floats:
+        """Signals x signals: that of a Gaussian whose residuals follow a bias in each signal about as these do."""
+        biases, scales = _PROBE * np.eye(len(self.variances)), 1 / np.sqrt(self.variances)
+        responses = (2 * biases - self.reconstruct(biases) + self.reconstruct(-biases)) * scales
+        responses /= np.linalg.norm(responses, axis=1, keepdims=True) + 1e-12
+        return (0.9 * responses @ responses.T + 0.1 * np.eye(len(scales))) * np.outer(scales, scales)
 
     def measured_on(self, rows: Floats, floors: Floats) -> Self:
         rows = rows[:: 1 + len(rows) // 2000]

@@ -16,12 +16,9 @@ import numpy as np
 from smorn.core.arrays import Flags, Floats
 from smorn.core.compiled import compiled
 
-DEGREES = 5
-"""ν. Tails this heavy keep one wild reading from deciding which component a row belongs to."""
-
 
 @compiled
-def condition(rows: Floats, means: Floats, precisions: Floats, log_weights: Floats, out: Floats) -> None:
+def condition(rows: Floats, means: Floats, precisions: Floats, log_weights: Floats, degrees: int, out: Floats) -> None:
     """Fill ``out`` (5 x rows x signals) with the fields of an Estimate. Component 0 is the linear model."""
     signals, components = means.shape
     swept, handicaps = np.empty_like(precisions), np.empty((signals + 1, components))  # the last is for all signals
@@ -34,20 +31,20 @@ def condition(rows: Floats, means: Floats, precisions: Floats, log_weights: Floa
             changed |= left_out[j] != np.isnan(rows[t, j])
             left_out[j] = np.isnan(rows[t, j])
         if changed:
-            present = _prepare(precisions, log_weights, left_out, swept, handicaps, variances, gains)
+            present = _prepare(precisions, log_weights, degrees, left_out, swept, handicaps, variances, gains)
         _multiply(rows, t, means, swept, products, distances, work)
         for k in range(components):
-            work[2, k] = (DEGREES + max(distances[k], 0.0)) * handicaps[signals, k]
-        total = _weigh(work, DEGREES + present)
+            work[2, k] = (degrees + max(distances[k], 0.0)) * handicaps[signals, k]
+        total = _weigh(work, degrees + present)
         for k in range(components):
             work[4, k] = work[3, k] / total  # given the whole row: scores are judged in the state that it is in
         for j in range(signals):
             used, reading = not left_out[j], rows[t, j]
-            order = DEGREES + present - used
+            order = degrees + present - used
             for k in range(components):
                 residual = products[j, k] * variances[j, k]
                 work[0, k] = reading - residual if used else means[j, k] - products[j, k]
-                work[1, k] = DEGREES + max(distances[k] - used * products[j, k] * residual, 0.0)
+                work[1, k] = degrees + max(distances[k] - used * products[j, k] * residual, 0.0)
                 work[2, k] = work[1, k] * handicaps[j, k]
             total = _weigh(work, order)
             shift = spread = score = kept = 0.0
@@ -118,6 +115,7 @@ def _weigh(work: Floats, order: int) -> float:
 def _prepare(
     precisions: Floats,
     log_weights: Floats,
+    degrees: int,
     left_out: Flags,
     swept: Floats,
     handicaps: Floats,
@@ -138,13 +136,13 @@ def _prepare(
                 logs[k] -= np.log(swept[m, m, k]) / 2
             _sweep(swept, m)
     for j in range(signals):
-        power = -2 / (DEGREES + present - (not left_out[j]))
+        power = -2 / (degrees + present - (not left_out[j]))
         for k in range(components):
             variances[j, k] = -swept[j, j, k] if left_out[j] else 1 / swept[j, j, k]
             handicaps[j, k] = np.exp(power * (logs[k] + (0.0 if left_out[j] else np.log(variances[j, k]) / 2)))
             gains[j, k] = 1 / np.sqrt(precisions[j, j, k])
     for k in range(components):
-        handicaps[signals, k] = np.exp(-2 / (DEGREES + present) * logs[k])
+        handicaps[signals, k] = np.exp(-2 / (degrees + present) * logs[k])
     return present
 
 

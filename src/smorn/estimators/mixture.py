@@ -12,9 +12,11 @@ from msgspec import Struct
 
 from smorn.core.arrays import Floats
 from smorn.core.smoothing import smooth
-from smorn.estimators.conditionals import DEGREES, condition
+from smorn.estimators.conditionals import condition
 from smorn.estimators.estimate import Estimate
 
+DEGREES = 5
+"""ν. Tails this heavy keep one wild reading from deciding which component a row belongs to."""
 SIZES = (8, 16, 23)
 """Beside one linear model. Mixtures of different sizes err differently."""
 _ROWS_PER_SIGNAL = 8  # that a component needs
@@ -26,15 +28,20 @@ _SHRINKAGE = 0.1  # of each signal's conditional variance, added as independent 
 _SLOW_RATE, _SLOW_EMPHASIS = 1 / 32, 8.0
 
 
-class Mixture(Struct, frozen=True, eq=False, tag="mixture"):
+class Mixture(Struct, frozen=True, eq=False, forbid_unknown_fields=True, tag="mixture"):
     means: Floats  # signals x components
     precisions: Floats  # signals x signals x components
     log_weights: Floats  # with half the log determinant of the precision
+    degrees: int
 
     def estimate(self, rows: Floats) -> Estimate:
         out = np.empty((5, *rows.shape))
-        condition(rows, self.means, self.precisions, self.log_weights, out)
+        condition(rows, self.means, self.precisions, self.log_weights, self.degrees, out)
         return Estimate(*out)
+
+    def precision(self) -> Floats:
+        """Signals x signals: the precision matrix in a typical state."""
+        return self.precisions @ self._shares()
 
     def beside(self, rare: "Mixture") -> "Mixture":
         """One density, with components that were fitted on the few rows of rare states.
@@ -46,10 +53,12 @@ class Mixture(Struct, frozen=True, eq=False, tag="mixture"):
         scatter = np.linalg.inv(np.tensordot(usual.shares, np.linalg.inv(usual.covariances), axes=1))
         return _pooled([usual, own._replace(covariances=own.covariances + scatter)])
 
+    def _shares(self) -> Floats:
+        logs = self.log_weights - np.linalg.slogdet(self.precisions.transpose(2, 0, 1))[1] / 2
+        return np.exp(logs - np.logaddexp.reduce(logs))
+
     def _components(self) -> "_Components":
-        precisions = self.precisions.transpose(2, 0, 1)
-        logs = self.log_weights - np.linalg.slogdet(precisions)[1] / 2
-        return _Components(np.exp(logs - np.logaddexp.reduce(logs)), self.means.T, np.linalg.inv(precisions))
+        return _Components(self._shares(), self.means.T, np.linalg.inv(self.precisions.transpose(2, 0, 1)))
 
 
 class _Components(NamedTuple):
@@ -73,7 +82,7 @@ def _pooled(parts: Sequence[_Components]) -> Mixture:
     shares, means, covariances = (np.concatenate(field) for field in zip(*parts, strict=True))
     precisions = np.linalg.inv(covariances)
     log_weights = np.log(shares) + np.linalg.slogdet(precisions)[1] / 2
-    return Mixture(means.T.copy(), precisions.transpose(1, 2, 0).copy(), log_weights - log_weights.max())
+    return Mixture(means.T.copy(), precisions.transpose(1, 2, 0).copy(), log_weights - log_weights.max(), DEGREES)
 
 
 def _expectation_maximisation(

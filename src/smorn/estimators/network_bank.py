@@ -3,14 +3,14 @@
 import numpy as np
 from msgspec import Struct
 
-from smorn.core.arrays import Floats, Integers
+from smorn.core.arrays import Flags, Floats, Integers
 from smorn.core.compiled import compiled
 from smorn.estimators.training.train import train_network
 
 _MOST_INPUTS, _MOST_HIDDEN, _ROWS_PER_NODE, _MOST_ROWS = 10, 5, 250, 3000
 
 
-class NetworkBank(Struct, frozen=True, eq=False):
+class NetworkBank(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     """The first axis is the signal. Biases are the last entries of the last axis."""
 
     inputs: Integers  # signals x inputs
@@ -22,14 +22,15 @@ class NetworkBank(Struct, frozen=True, eq=False):
         return _predict(rows, self.inputs, self.first, self.second)
 
 
-def choose_inputs(rows: Floats) -> Integers:
-    """For each signal, the others that forward selection takes in a linear model."""
+def choose_inputs(rows: Floats, candidates: Flags) -> Integers:
+    """For each signal, the other candidates that forward selection takes in a linear model."""
     signals, covariance = rows.shape[1], np.atleast_2d(np.cov(rows.T))
-    chosen = np.empty((signals, min(_MOST_INPUTS, signals - 1)), np.int64)
+    chosen = np.empty((signals, min(_MOST_INPUTS, max(candidates.sum() - 1, 1))), np.int64)
     for signal in range(signals):
         left = covariance + 1e-6 * np.eye(signals)
         for step in range(chosen.shape[1]):
             gains = left[signal] ** 2 / (left.diagonal() + 1e-9)
+            gains[~candidates] = -0.5
             gains[[signal, *chosen[signal, :step]]] = -1
             best = chosen[signal, step] = gains.argmax()
             left = left - np.outer(left[best], left[best]) / left[best, best]

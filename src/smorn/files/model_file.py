@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -15,14 +15,18 @@ from safetensors.numpy import save as to_bytes
 
 from smorn.core.errors import InputError
 from smorn.core.version import VERSION
+from smorn.files.formats import model_2
 from smorn.files.output import check_file, write_file
 from smorn.monitoring.model import Model
 
-FORMAT = 1
+FORMAT = 2
 _KEY = "smorn_model"
+_Type = TypeVar("_Type")
 
 
 class _Envelope(msgspec.Struct):
+    """Every format has this, so it takes unknown fields: a newer file must get as far as its number."""
+
     format: int
     written_by: str = ""
     sha256: str = ""
@@ -44,6 +48,7 @@ def as_bytes(model: Model) -> bytes:
         return name
 
     structure = msgspec.json.encode(model, enc_hook=put)
+    _decoded(structure, model_2.Model, arrays)  # a model that has outgrown the format must not be written as it
     envelope = _Envelope(FORMAT, VERSION, _digest(structure, arrays), msgspec.Raw(structure))
     return to_bytes(arrays, {_KEY: msgspec.json.encode(envelope).decode()})
 
@@ -67,13 +72,26 @@ def load(path: str | PathLike[str]) -> Model:
                 f"which reads formats up to {FORMAT}: upgrade it."
             )
         if _digest(bytes(envelope.model), arrays) == envelope.sha256:
-            return msgspec.json.decode(envelope.model, type=Model, dec_hook=lambda _, name: arrays[name])
+            return _model(envelope, arrays)
         problem = "its checksum does not match"
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
     except (SafetensorError, msgspec.MsgspecError, KeyError, TypeError) as error:
         problem = str(error)
     raise InputError(f"{path} is damaged ({problem}). Restore it from a copy, or fit it again.")
+
+
+def _model(envelope: _Envelope, arrays: Mapping[str, NDArray[Any]]) -> Model:
+    if envelope.format == 1:
+        from smorn.files.formats import model_1  # it needs the fitting code, which a check does not otherwise load
+
+        return model_1.migrated(_decoded(envelope.model, model_1.Model, arrays))
+    _decoded(envelope.model, model_2.Model, arrays)
+    return _decoded(envelope.model, Model, arrays)
+
+
+def _decoded(structure: bytes | msgspec.Raw, kind: type[_Type], arrays: Mapping[str, NDArray[Any]]) -> _Type:
+    return msgspec.json.decode(structure, type=kind, dec_hook=lambda _, name: arrays[name])
 
 
 def _is_model(start: bytes) -> bool:

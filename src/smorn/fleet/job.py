@@ -80,8 +80,8 @@ def _work(job: Job, asset: Asset) -> Outcome:
     from smorn.files import model_file
     from smorn.files.tables.dialect import Dialect
     from smorn.files.tables.read import read_files
-    from smorn.monitoring.learning.choices import parse_period
-    from smorn.monitoring.learning.fit import fit
+    from smorn.monitoring.fitting.choices import parse_period
+    from smorn.monitoring.fitting.fit import fit
     from smorn.reports.monitoring.exports import check_files
     from smorn.reports.monitoring.standing import standing_of
 

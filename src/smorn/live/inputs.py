@@ -11,8 +11,8 @@ from smorn.core.errors import InputError
 from smorn.core.record import Record
 from smorn.core.runs import longest_runs
 from smorn.monitoring.model import Model
-from smorn.monitoring.rule import Rule
-from smorn.monitoring.signals import Role
+from smorn.monitoring.signals.rule import Rule
+from smorn.monitoring.signals.signal import Role
 
 _OTHER_STATE = "(other)"
 

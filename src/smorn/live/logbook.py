@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from smorn.core.errors import InputError
+from smorn.files.formats import state_2
 from smorn.live.store import Store, packed, unpacked
-from smorn.monitoring.events import Event, Moment, stored_event
+from smorn.monitoring.events import Event, as_number
 
 _LONGEST_WAIT_MS = 300_000
 
@@ -36,7 +35,9 @@ class Mute(NamedTuple):
         if event.end is None:
             is_within = self.start <= plant_ms < self.end
         else:
-            is_within = self.start <= as_ms(event.end) and max(as_ms(event.end), as_ms(event.detected)) < self.end
+            is_within = (
+                self.start <= as_number(event.end) and max(as_number(event.end), as_number(event.detected)) < self.end
+            )
         return is_within and self.signal in (None, event.signal)
 
 
@@ -45,10 +46,6 @@ class Entry(NamedTuple):
     acknowledged: int | None
     comments: list[Comment]
     muted: bool
-
-
-def as_ms(moment: Moment) -> int:
-    return int(np.asarray(moment, "M8[ms]").astype(np.int64))
 
 
 class Logbook:
@@ -67,7 +64,7 @@ class Logbook:
                 [
                     event.id,
                     packed(event),
-                    None if event.end is None else as_ms(event.end),
+                    None if event.end is None else as_number(event.end),
                     muted,
                     0 if self._announces and not muted else None,
                 ],
@@ -88,7 +85,7 @@ class Logbook:
     def ended_after(self, time_ms: int) -> list[Event]:
         """With the open ones."""
         found = self._run("SELECT event FROM events WHERE ended IS NULL OR ended >= ?", [time_ms])
-        return [stored_event(unpacked(event)) for (event,) in found]
+        return [state_2.event(unpacked(event)) for (event,) in found]
 
     def entry(self, event_id: str, plant_ms: int) -> Entry:
         if not (found := self._entries("id = ?", [event_id], plant_ms)):
@@ -102,7 +99,7 @@ class Logbook:
         ):
             comments[event_id].append(Comment(*comment))
         found = self._run(f"SELECT event, acknowledged {chosen} ORDER BY number", values)
-        events = ((stored_event(unpacked(event)), acknowledged) for event, acknowledged in found)
+        events = ((state_2.event(unpacked(event)), acknowledged) for event, acknowledged in found)
         return [
             Entry(event, acknowledged, comments[event.id], any(mute.covers(event, plant_ms) for mute in mutes))
             for event, acknowledged in events

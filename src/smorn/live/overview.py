@@ -7,7 +7,7 @@ import numpy as np
 
 from smorn.live.logbook import Entry
 from smorn.live.station import Station
-from smorn.monitoring.signals import Role
+from smorn.monitoring.signals.signal import Role
 from smorn.reports.document import counted, listed
 from smorn.reports.monitoring import sentences
 

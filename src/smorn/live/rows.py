@@ -16,7 +16,7 @@ from smorn.core.record import Record
 from smorn.live.inputs import Inputs
 from smorn.live.options import DAY_MS
 from smorn.live.samples import Readings, Sample
-from smorn.monitoring.pace import HURRIED
+from smorn.monitoring.signals.pace import HURRIED
 
 NEVER = -(2**60)
 _CONFIRMING = 10  # so many rows show that a leap of days in a history is no slip

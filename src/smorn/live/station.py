@@ -16,11 +16,13 @@ import msgspec
 
 from smorn.core.errors import InputError
 from smorn.core.record import Record
+from smorn.files.formats.state_2 import monitor_state
 from smorn.live import intake
 from smorn.live.clock import PlantClock
 from smorn.live.inputs import Inputs
 from smorn.live.links import Links
 from smorn.live.logbook import Logbook
+from smorn.live.migration import migrate
 from smorn.live.options import Options
 from smorn.live.rows import NEVER, Closed, Rows
 from smorn.live.samples import Batch, now_ms
@@ -67,6 +69,7 @@ class Station:
         self._is_ahead = True  # whether memory may differ from the disk
         with store.transaction():
             self._claim()
+            migrate(store, model, self.trends, self.logbook)
         with self.writing():
             self._remember()  # under the present options
         self._clock.hear(list(self.rows.waiting.items()), self.now())
@@ -178,7 +181,7 @@ class Station:
 
     def _remember(self) -> None:
         self._remembered_rows, self._remembered_time = self.counts["rows"], self.rows.closed.last_row
-        memory = {"time": self._remembered_time, "options": self.options.monitor, "monitor": self._monitor.memory()}
+        memory = {"time": self._remembered_time, "options": self.options.monitor, "monitor": self._monitor.state()}
         self._store.put("memory", memory)
 
     def _recover(self) -> None:
@@ -192,16 +195,16 @@ class Station:
         self._monitor, self._remembered_rows = self.model.monitor(**self.options.monitor), self.counts["rows"]
         if memory:
             earlier, since = self.model.monitor(**memory["options"]), self.trends.after(memory["time"])
-            earlier.recall(memory["monitor"])
+            earlier.restore(monitor_state(memory["monitor"]))
             earlier.update(since)
-            self._monitor.recall(unpacked(packed(earlier.memory())))
+            self._monitor.restore(earlier.state())
             self._remembered_rows, self._remembered_time = self.counts["rows"] - len(since), memory["time"]
         vars(self).pop("recent", None)
         self._is_ahead = False
 
     def _claim(self) -> None:
         origin, inputs = self.model.provenance, self.inputs
-        learned = hashlib.sha256(b"".join(panel.calibration.interval.tobytes() for panel in self.model.panels))
+        learned = hashlib.sha256(b"".join(panel.accuracy.interval.tobytes() for panel in self.model.panels))
         model = {"data": origin.data_sha256, "settings": origin.settings_sha256, "learned": learned.hexdigest()}
         own = unpacked(
             packed({"model": model, "source": origin.source, "inputs": [inputs.names, inputs.labels, inputs.step_ms]})

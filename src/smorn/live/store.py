@@ -13,7 +13,7 @@ import numpy as np
 from smorn.core.errors import InputError, SmornError
 from smorn.core.version import VERSION
 
-FORMAT = 1
+FORMAT = 2
 DATABASE, _LOCK = "smorn.sqlite", "smorn.lock"
 _APPLICATION = int.from_bytes(b"smor")
 _ARRAY, _MOMENT = 1, 2  # MessagePack extension types
@@ -77,6 +77,8 @@ class Store:
             )
         if not pages:
             self.database.executescript(_SCHEMA)
+        self.format = version or FORMAT
+        """The station migrates an older folder, once it knows that the model is the right one."""
         self.database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
 
     @contextmanager

@@ -63,4 +63,5 @@ class Trends:
             flags["alarm"],
             flags["in_service"],
             (),
+            np.zeros(measured.shape, np.int8),
         )

@@ -29,7 +29,8 @@ class Checking:
         if len(first.alarm) == rows:
             yield first
             return
-        names = ["measured", "estimates", "lower", "upper", "faulty"] + ["fresh"] * (first.fresh is not first.measured)
+        names = ["measured", "estimates", "lower", "upper", "faulty", "recorded"]
+        names += ["fresh"] * (first.fresh is not first.measured)
         tables = {name: scratch.table(rows, len(first.names), getattr(first, name).dtype) for name in names}
         tables |= {name: np.empty(rows, bool) for name in ("alarm", "in_service")}
         done, events = 0, list[Event]()

@@ -6,17 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from smorn.core.arrays import Floats
+from smorn.core.arrays import Floats, Records
 from smorn.core.errors import InputError
+from smorn.core.frames import as_record
 from smorn.core.progress import Progress, quiet
+from smorn.core.record import Record
 from smorn.core.threads import one_blas_thread
+from smorn.monitoring.detection.limits import Test
+from smorn.monitoring.detection.residuals import Comparer
+from smorn.monitoring.detection.tuning import FALSE_ALARMS
 from smorn.monitoring.injection import EPISODE_ROWS, Episode, smallest_named
 from smorn.monitoring.model import Model
-from smorn.monitoring.panel import Panel
+from smorn.monitoring.parameters import Panel
 from smorn.monitoring.result import Result
-from smorn.monitoring.signals import Role
-from smorn.monitoring.watching.limits import FALSE_ALARMS, Test
-from smorn.monitoring.watching.readings import Readings
+from smorn.monitoring.signals.pace import Pace, moments_of
+from smorn.monitoring.signals.readings import Readings
+from smorn.monitoring.signals.samples import PLAUSIBLE
+from smorn.monitoring.signals.signal import Role
 
 _DRIFT = 0.25  # standard deviations, for the sensitivities
 _FEWEST_ROWS, _MOST_EPISODES, _SENSITIVITY_ROWS = 50, 5, 500
@@ -63,17 +69,16 @@ def evaluate(
     progress: Progress = quiet,
 ) -> Evaluation:
     """Measure a model on healthy data that it was not fitted on. The options are those of ``Model.monitor``."""
-    result = model.check(data, false_alarms=false_alarms, test=test, out_of_service=out_of_service)
+    record = as_record(data, model.columns if isinstance(data, np.ndarray | list | tuple) else None)
+    result = model.check(record, false_alarms=false_alarms, test=test, out_of_service=out_of_service)
     if (count := int(result.in_service.sum())) < _FEWEST_ROWS:
         raise InputError(f"There are {count} rows in service to evaluate on, and it takes {_FEWEST_ROWS}.")
     signals = [_accuracy(model, result, column) for column in range(len(model.signals))]
-    standard, verdicts, _ = Readings(model.signals).take(result.fresh[result.in_service])
-    standard[verdicts != 0] = np.nan
+    samples = _samples(model, record, result)
     with one_blas_thread():
         for done, panel in enumerate(model.panels):
             progress("Injecting drifts", done, len(model.panels))
-            rows = standard.take(panel.members, axis=1)
-            for column, found in _injected(model, panel, rows, false_alarms / len(model.panels), test):
+            for column, found in _injected(model, panel, samples.take(panel.members, axis=1), false_alarms, test):
                 signals[column] = replace(signals[column], **found)
     return Evaluation(tuple(signals), count, float(result.alarm.sum() / count), result)
 
@@ -88,20 +93,43 @@ def _accuracy(model: Model, result: Result, column: int) -> Performance:
     return Performance(signal.name, signal.unit, signal.role, float(error), float(coverage), float(width))
 
 
+def _samples(model: Model, record: Record, result: Result) -> Records:
+    """Of the rows in service, without the readings that are wrong on their own evidence."""
+    at = result.in_service
+    elapsed = Pace(model.step_seconds).elapsed(record, at)
+    samples = Readings(model.signals).take(result.fresh[at], moments_of(record, 0)[at], elapsed[at]).samples
+    samples["value"][samples["plausibility"] != PLAUSIBLE] = np.nan
+    samples["age"] = model.provenance.ages(record)[at, None]
+    return samples
+
+
 def _injected(
-    model: Model, panel: Panel, rows: Floats, false_alarms: float, test: Test
+    model: Model, panel: Panel, samples: Records, false_alarms: float, test: Test
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     signals = [model.signals[j] for j in panel.members]
-    parts = np.array_split(rows, min(max(len(rows) // EPISODE_ROWS, 1), _MOST_EPISODES))
+    parts = np.array_split(samples, min(max(len(samples) // EPISODE_ROWS, 1), _MOST_EPISODES))
     episodes = [Episode(panel, signals, part, false_alarms, test) for part in parts]
     episodes = [episode for episode in episodes for _ in ("up", "down")]
-    sample = rows[:: 1 + len(rows) // _SENSITIVITY_ROWS]
-    for j in np.flatnonzero(panel.owned & ~np.isnan(sample).all(axis=0)).tolist():
-        present, shift = sample[~np.isnan(sample[:, j])], _DRIFT * (np.arange(len(signals)) == j)
-        up, down = (panel.blended(x, panel.knowledge.estimator.estimate(x)) for x in (present + shift, present - shift))
-        moved = (up - down).mean(axis=0) / (2 * _DRIFT)
-        if signals[j].role is Role.WANDERING:  # its estimate starts from its own last reading
-            moved = shift / _DRIFT
-        drift = smallest_named(episodes, j) if signals[j].can_drift else None
+    comparer, some = Comparer(panel.relations, panel.lags, signals), samples[:: 1 + len(samples) // _SENSITIVITY_ROWS]
+    for j in np.flatnonzero(panel.owned & ~np.isnan(some["value"]).all(axis=0)).tolist():
+        signal, moved = signals[j], _sensitivities(comparer, panel, some[~np.isnan(some["value"][:, j])], j)
+        if signal.role is Role.WANDERING:  # its estimate starts from its own last reading
+            moved = 1.0 * (np.arange(len(signals)) == j)
+        drift = (
+            smallest_named(episodes, j, (signal.detectable_drift or np.inf) / signal.scale)
+            if signal.can_drift
+            else None
+        )
         found = {"auto_sensitivity": float(moved[j]), "cross_sensitivity": float(np.abs(np.delete(moved, j)).max())}
-        yield int(panel.members[j]), found | {"smallest_drift": (drift or np.nan) * signals[j].scale}
+        yield int(panel.members[j]), found | {"smallest_drift": (drift or np.nan) * signal.scale}
+
+
+def _sensitivities(comparer: Comparer, panel: Panel, samples: Records, signal: int) -> Floats:
+    """The share of a drift in this signal that shows in each estimate."""
+
+    def estimates(drift: float) -> Floats:
+        drifted = samples.copy()
+        drifted["value"][:, signal] += drift
+        return comparer.blended(comparer.compare(drifted, np.zeros_like(panel.owned)), panel.accuracy, len(samples))
+
+    return (estimates(_DRIFT) - estimates(-_DRIFT)).mean(axis=0) / (2 * _DRIFT)

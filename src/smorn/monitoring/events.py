@@ -1,13 +1,13 @@
 """Findings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-Kind = Literal["drift", "frozen", "noisy", "spike", "missing", "process", "unfamiliar", "stale"]
-SENSOR_FAULTS: tuple[Kind, ...] = ("drift", "frozen", "noisy", "spike")
+Kind = Literal["drift", "frozen", "noisy", "slow", "spike", "missing", "process", "unfamiliar", "stale"]
+SENSOR_FAULTS: tuple[Kind, ...] = ("drift", "frozen", "noisy", "slow", "spike")
 Moment = np.datetime64 | int
 """A time or, if the data have none, a row counted from 0 at the monitor's first."""
 
@@ -26,7 +26,7 @@ class Event:
     end: Moment | None = None
     """Its last row, or None while it is open."""
     size: float | None = None
-    """Measured minus estimated, lately or at the end. For a noisy sensor, the standard deviation of that."""
+    """Measured minus estimated, lately or at the end. For a noisy or slow sensor, the RMS of that."""
     size_interval: tuple[float, float] | None = None
     """Holds the true size about 95% of the time."""
     unit: str = ""
@@ -34,10 +34,21 @@ class Event:
     """The signals that a process anomaly or an unfamiliar state shows in most."""
     alternatives: tuple[str, ...] = ()
     """Other sensors whose fault would explain the data about as well."""
+    gain: float | None = None
+    """Of a drift: measured over true change. It is 1 unless there is a clear span error."""
+    lag: float | None = None
+    """Of a slow sensor: its time constant, in seconds or, if the data have no times, in rows."""
+    witnesses: tuple[str, ...] = ()
+    """Up to five signals that speak most against this sensor."""
 
     @property
     def is_alarm(self) -> bool:
         return self.kind == "process" or self.kind in SENSOR_FAULTS
+
+
+def as_number(moment: Moment) -> int:
+    """Milliseconds since 1970, or the row."""
+    return int(np.asarray(moment, "M8[ms]").astype(np.int64))
 
 
 def detection_order(event: Event) -> tuple[int, str]:
@@ -47,9 +58,3 @@ def detection_order(event: Event) -> tuple[int, str]:
 def as_they_stand(updates: Iterable[Event]) -> tuple[Event, ...]:
     """The last version of each, in order of detection."""
     return tuple(sorted({event.id: event for event in updates}.values(), key=detection_order))
-
-
-def stored_event(fields: Mapping[str, Any]) -> Event:
-    """An event from its fields as they come back from storage, with lists for tuples."""
-    tuples: dict[str, Any] = {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
-    return Event(**{**fields, **tuples})

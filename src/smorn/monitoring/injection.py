@@ -5,48 +5,45 @@ from functools import cache
 
 import numpy as np
 
-from smorn.core.arrays import Floats
-from smorn.monitoring.panel import Panel
-from smorn.monitoring.signals import Signal
-from smorn.monitoring.watching.evidence import MEMORY
-from smorn.monitoring.watching.limits import Test, limits_for
-from smorn.monitoring.watching.watch import Judged, Watch
+from smorn.core.arrays import Records
+from smorn.monitoring.detection.detector import NO_PROCESS, Judged, PanelDetector
+from smorn.monitoring.detection.limits import Test
+from smorn.monitoring.detection.tuning import RECENT_ROWS
+from smorn.monitoring.parameters import Panel
+from smorn.monitoring.signals.signal import Signal
 
-EPISODE_ROWS = MEMORY + 50
+EPISODE_ROWS = RECENT_ROWS + 72
 _MOST_FAULTY = 3
 _SMALLEST, _LARGEST = -20, 8  # sizes are 2 ** (step / 2) standard deviations
 
 
 class Episode:
-    """Healthy rows from the middle of a stretch, in a panel's standardised units."""
+    """A panel's healthy samples, from the middle of a stretch."""
 
     def __init__(
-        self, panel: Panel, signals: Sequence[Signal], rows: Floats, false_alarms: float, test: Test = "windows"
+        self, panel: Panel, signals: Sequence[Signal], samples: Records, false_alarms: float, test: Test
     ) -> None:
-        self._panel, self._signals = panel, signals
-        self.limits = limits_for(panel.calibration, signals, false_alarms, test)
-        self.rows = rows[max(len(rows) - EPISODE_ROWS, 0) // 2 :][:EPISODE_ROWS]
-        alarmed = self._judge(self.rows)
-        self.rows = np.where(alarmed.faulty.any(axis=0), np.nan, self.rows)  # these were not healthy after all
-        self.is_healthy = alarmed.anomalous.mean() < 0.25 and alarmed.faulty.any(axis=0).sum() <= _MOST_FAULTY
-        self.variances = np.median(panel.knowledge.estimator.estimate(self.rows).variance, axis=0)
+        self._settings = panel, signals, false_alarms, test, np.zeros(len(signals))
+        self.samples = samples[max(len(samples) - EPISODE_ROWS, 0) // 2 :][:EPISODE_ROWS].copy()
+        judged = self._judge(self.samples.copy())
+        self.samples["value"][:, faulty := judged.faulty.any(axis=0)] = np.nan  # these were not healthy after all
+        self.is_healthy = np.mean(judged.process_since != NO_PROCESS) < 0.25 and faulty.sum() <= _MOST_FAULTY
 
     def names(self, signal: int, size: float) -> bool:
         """Whether a bias from the first row has this signal, and no other, called faulty by the end."""
-        rows = self.rows.copy()
-        rows[:, signal] += size
-        last = len(rows) // 5
-        faulty, present = self._judge(rows).faulty[-last:].sum(axis=0), np.sum(~np.isnan(rows[-last:]), axis=0)
-        return np.flatnonzero(2 * faulty > present).tolist() == [signal]
+        samples, last = self.samples.copy(), len(self.samples) // 5
+        samples["value"][:, signal] += size
+        is_read = ~np.isnan(samples["value"][-last:])
+        faulty = np.sum(self._judge(samples).faulty[-last:] & is_read, axis=0)
+        return np.flatnonzero(2 * faulty > is_read.sum(axis=0)).tolist() == [signal]
 
-    def _judge(self, rows: Floats) -> Judged:
-        watch = Watch(self._panel, self._signals, self.limits, np.zeros(rows.shape[1]))
-        return watch.judge(rows, np.zeros(rows.shape, np.int8))
+    def _judge(self, samples: Records) -> Judged:
+        return PanelDetector(*self._settings).judge(samples, np.full(len(samples), -1))
 
 
-def smallest_named(episodes: Sequence[Episode], signal: int) -> float | None:
+def smallest_named(episodes: Sequence[Episode], signal: int, guess: float) -> float | None:
     """The smallest bias, in steps of √2, that is named in more than half of the episodes. Its sign alternates."""
-    episodes = [episode for episode in episodes if np.isnan(episode.rows[:, signal]).mean() < 0.5]
+    episodes = [episode for episode in episodes if np.isnan(episode.samples["value"][:, signal]).mean() < 0.5]
     episodes = [each for each in episodes if each.is_healthy] or episodes[:1]
     if not episodes:
         return None
@@ -61,8 +58,7 @@ def smallest_named(episodes: Sequence[Episode], signal: int) -> float | None:
                 break
         return 2 * hits > len(episodes)
 
-    guesses = [each.limits.drift[-1, signal] * np.sqrt(each.variances[signal] / MEMORY) for each in episodes]
-    step = int(np.clip(np.ceil(2 * np.log2(min(np.median(guesses), 1))), _SMALLEST, _LARGEST))
+    step = int(np.clip(np.ceil(2 * np.log2(min(guess, 1))), _SMALLEST, _LARGEST))
     while not is_named(step):
         if (step := step + 2) > _LARGEST:
             return None

@@ -1,117 +1,142 @@
-"""Turns what the panels find into events, with names, times and units."""
+"""Turns what the detectors find into events, with names, times and units."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from msgspec import Struct
 
 from smorn.core.arrays import Flags, Floats, Integers
-from smorn.monitoring.events import Event, Moment
-from smorn.monitoring.signals import Role, Signal
-from smorn.monitoring.watching.cases import Anomaly, Case
-from smorn.monitoring.watching.evidence import MEMORY
-from smorn.monitoring.watching.findings import Finding
-from smorn.monitoring.watching.spells import Spell, Spells
+from smorn.monitoring.detection.detector import NO_PROCESS
+from smorn.monitoring.detection.deviation import Deviation
+from smorn.monitoring.events import Event, Kind, Moment, as_number
+from smorn.monitoring.signals.signal import Signal
+from smorn.monitoring.spells import Spell, Spells
 
-_BRIDGE = 24  # a spell that returns within so many rows is the same one
+_MOST_INVOLVED = 5
+_NEVER = -(2**62)
+
+
+class Conditions(NamedTuple):
+    """What holds in some rows, apart from faults of sensors. Tables are rows x signals."""
+
+    moments: Integers
+    missing: Flags
+    departures: Floats
+    """How far each signal that was constant in training is from its value, and 0 for all others."""
+    process_since: Integers
+    involvement: Floats
+    is_unfamiliar: Flags
+    beyond: Floats
+    """How far each standardised reading is beyond its training range."""
+
+
+class JournalState(Struct, frozen=True, forbid_unknown_fields=True):
+    spells: list[Spell]
+    last_process: int
+    """The moment at which the last change of the process ended."""
 
 
 class Journal:
-    """Rows here count those in service, from the monitor's first."""
+    """The spells' columns are: each signal missing, each constant moved, a process change, and an unfamiliar state."""
 
-    def __init__(self, signals: Sequence[Signal]) -> None:
-        self._signals = signals
-        self._reach = MEMORY + max(signal.frozen_after for signal in signals) + 1
-        self._moments: NDArray[Any] = np.empty(0)
-        self._first_moment = self._first_row = 0
-        self._spells = Spells(_BRIDGE)
-        self._after_anomaly = 0
-        self.rows = 0
+    def __init__(self, signals: Sequence[Signal], step_seconds: float | None) -> None:
+        self._signals, self._step_seconds = signals, step_seconds
+        self._spells, self._last_process = Spells(), _NEVER
+        self.is_timed = False
 
-    def memory(self) -> dict[str, Any]:
-        moments, spells = self._moments[-self._reach :], list(self._spells.open.values())
-        return {"rows": self.rows, "moments": moments, "spells": spells, "after_anomaly": self._after_anomaly}
+    def state(self) -> JournalState:
+        return JournalState([*self._spells.open.values()], self._last_process)
 
-    def recall(self, memory: Mapping[str, Any]) -> None:
-        self.rows, self._moments, self._after_anomaly = memory["rows"], memory["moments"], memory["after_anomaly"]
-        self._spells = Spells(_BRIDGE, map(Spell.recalled, memory["spells"]))
+    def restore(self, state: JournalState) -> None:
+        self._spells, self._last_process = Spells(state.spells), state.last_process
 
-    def advance(self, moments: NDArray[Any]) -> None:
-        """Take the times or numbers of new rows."""
-        earlier = self._moments[-self._reach :] if self.rows else moments[:0]
-        self._moments, self._first_moment = np.concatenate([earlier, moments]), self.rows - len(earlier)
-        self._first_row, self.rows = self.rows, self.rows + len(moments)
+    def of_deviation(self, deviation: Deviation, members: Integers) -> Event:
+        assert deviation.event_id
+        assert deviation.detected
+        signal, end = (
+            self._signals[members[deviation.signal]],
+            self.moment(deviation.end.moment) if deviation.end else None,
+        )
+        times = self.moment(deviation.start.moment), self.moment(deviation.detected.moment), end
+        if deviation.cause == "process":
+            return Event(deviation.event_id, "process", None, *times, involved=(signal.name,))
+        size, margin = deviation.size * signal.scale, deviation.margin * signal.scale
+        row_length = (self.is_timed and self._step_seconds) or 1.0
+        return Event(
+            deviation.event_id,
+            deviation.kind,
+            signal.name,
+            *times,
+            size=size,
+            size_interval=(size - margin, size + margin),
+            unit=signal.unit,
+            alternatives=self._names(members[list(deviation.alternatives)]),
+            gain=1 + deviation.gain if deviation.kind == "drift" else None,
+            lag=deviation.lag * row_length if deviation.kind == "slow" else None,
+            witnesses=self._names(members[list(deviation.witnesses)]),
+        )
 
-    def of_cases(self, cases: list[Case], members: Integers, owned: Flags) -> Iterator[Event]:
-        """The events that changed. Cases that are over are taken off the list."""
-        for case in [*cases]:
-            start, last, detected = self._date(case, case.start, case.last, case.detected)
-            over, signal = case.is_over(self.rows), self._signals[members[case.signal]]
-            if case.detected is not None and owned[case.signal]:
-                size, margin = case.size * signal.scale, case.uncertainty * signal.scale
-                yield from _changed(
-                    case,
-                    Event(
-                        id=f"{case.detected}-sensor-{members[case.first_suspect]}",
-                        kind=case.kind,
-                        signal=signal.name,
-                        start=start,
-                        detected=detected,
-                        end=last if over else None,
-                        size=size,
-                        size_interval=(size - margin, size + margin),
-                        unit=signal.unit,
-                        alternatives=tuple(self._signals[members[j]].name for j in case.alternatives),
-                    ),
-                )
-            if over:
-                cases.remove(case)
+    def of_conditions(self, seen: Conditions, first_row: int) -> Iterator[Event]:
+        """The events that these rows opened, changed or ended."""
+        flags = np.column_stack(
+            [seen.missing, seen.departures != 0, seen.process_since != NO_PROCESS, seen.is_unfamiliar]
+        )
+        for spell, rows in self._spells.take(flags, first_row):
+            before = spell.event_id and self._event(spell, is_over=False)
+            if not spell.event_id:
+                self._begin(spell, seen, int(rows[0]))
+            if len(rows):
+                spell.last_moment = int(seen.moments[rows[-1]])
+            if len(rows) and self._kind(spell) == "process":
+                _keep_the_most(spell, seen.involvement[rows].max(axis=0))
+                self._last_process = spell.last_moment
+            if (event := self._event(spell, spell.is_over)) != before:
+                yield event
 
-    def of_spells(self, flags: Flags, values: Floats, anomalies: Sequence[Anomaly]) -> Iterator[Event]:
-        """``flags`` has these columns: each signal missing, each constant moved, a process anomaly, a new state."""
-        for spell in self._spells.take(flags, self._first_row):
-            event = spell.event or self._opening(spell, values[spell.first - self._first_row], anomalies)
-            (last,) = self._date(spell, spell.last)
-            yield from _changed(spell, replace(event, end=last) if spell.is_over else event)
-            if event.kind == "process":
-                self._after_anomaly = spell.last + 1
+    def adopt(self, event: Event, signal: int | None) -> bool:
+        """Let the open spell of this kind and signal go on as this event. Return whether there is one."""
+        count, is_unfamiliar = len(self._signals), event.kind == "unfamiliar"
+        if spell := self._spells.open.get(
+            2 * count + is_unfamiliar if signal is None else count * is_unfamiliar + signal
+        ):
+            spell.event_id, spell.start, spell.detected = event.id, as_number(event.start), as_number(event.detected)
+        return spell is not None
 
-    def _opening(self, spell: Spell, values: Floats, anomalies: Sequence[Anomaly]) -> Event:
-        count, moment = len(self._signals), self._moment(spell.first)
-        if spell.column < 2 * count:
-            signal = self._signals[column := spell.column % count]
-            if spell.column < count:
-                return Event(
-                    f"{spell.first}-missing-{column}", "missing", signal.name, moment, moment, unit=signal.unit
-                )
-            size, label = float(values[column] - signal.centre), f"{spell.first}-unfamiliar-{column}"
-            return Event(label, "unfamiliar", signal.name, moment, moment, size=size, unit=signal.unit)
-        if spell.column == 2 * count:
-            anomaly = next(each for each in anomalies if each.detected == spell.first)
-            start = self._moment(max(anomaly.start, self._after_anomaly))
-            involved = tuple(self._signals[j].name for j in anomaly.involved)
-            return Event(f"{spell.first}-process", "process", None, start, moment, involved=involved)
-        beyond = {
-            signal.name: max(signal.low - value, value - signal.high) / (signal.high - signal.low)
-            for signal, value in zip(self._signals, values.tolist(), strict=True)
-            if signal.is_modelled and signal.role is not Role.WANDERING and (value < signal.low or value > signal.high)
-        }
-        involved = tuple(sorted(beyond, key=beyond.__getitem__, reverse=True)[:5])
-        return Event(f"{spell.first}-unfamiliar", "unfamiliar", None, moment, moment, involved=involved)
+    def _kind(self, spell: Spell) -> Kind:
+        count = len(self._signals)
+        return "missing" if spell.column < count else "process" if spell.column == 2 * count else "unfamiliar"
 
-    def _moment(self, row: int) -> Moment:
-        moment = self._moments[row - self._first_moment]
-        return moment if isinstance(moment, np.datetime64) else int(moment)
+    def _signal(self, spell: Spell) -> int | None:
+        return spell.column % len(self._signals) if spell.column < 2 * len(self._signals) else None
 
-    def _date(self, finding: Finding, *rows: int | None) -> list[Moment]:
-        known = finding.dates
-        finding.dates = {row: known[row] if row in known else self._moment(row) for row in rows if row is not None}
-        return [0 if row is None else finding.dates[row] for row in rows]
+    def _begin(self, spell: Spell, seen: Conditions, row: int) -> None:
+        kind, signal = self._kind(spell), self._signal(spell)
+        spell.event_id = f"{spell.first}-{kind}" + ("" if signal is None else f"-{signal}")
+        spell.start = spell.detected = int(seen.moments[row])
+        if kind == "process":
+            spell.start = min(max(int(seen.process_since[row]), self._last_process), spell.detected)
+        elif signal is None:
+            _keep_the_most(spell, seen.beyond[row])
+        elif kind == "unfamiliar":
+            spell.size = float(seen.departures[row, signal])
+
+    def _event(self, spell: Spell, is_over: bool) -> Event:
+        column, end = self._signal(spell), self.moment(spell.last_moment) if is_over else None
+        times = self.moment(spell.start), self.moment(spell.detected), end
+        if column is not None:
+            signal = self._signals[column]
+            return Event(spell.event_id, self._kind(spell), signal.name, *times, size=spell.size, unit=signal.unit)
+        ranked = sorted(spell.involvement, key=lambda j: (-spell.involvement[j], j))[:_MOST_INVOLVED]
+        return Event(spell.event_id, self._kind(spell), None, *times, involved=self._names(np.array(ranked, int)))
+
+    def _names(self, columns: Integers) -> tuple[str, ...]:
+        return tuple(self._signals[j].name for j in columns)
+
+    def moment(self, moment: int) -> Moment:
+        return np.datetime64(moment, "ms") if self.is_timed else moment
 
 
-def _changed(finding: Finding, event: Event) -> Iterator[Event]:
-    if finding.event != event:
-        finding.event = event
-        yield event
+def _keep_the_most(spell: Spell, shown: Floats) -> None:
+    for j in np.flatnonzero(shown > 0).tolist():
+        spell.involvement[j] = max(spell.involvement.get(j, 0.0), float(shown[j]))

@@ -3,16 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
+from smorn.core.arrays import Floats
+from smorn.core.record import Record
+from smorn.monitoring.detection.limits import Test
+from smorn.monitoring.detection.tuning import FALSE_ALARMS
 from smorn.monitoring.monitor import Monitor
-from smorn.monitoring.panel import Panel
+from smorn.monitoring.parameters import Panel
 from smorn.monitoring.result import Result
-from smorn.monitoring.signals import Signal
-from smorn.monitoring.watching.limits import FALSE_ALARMS, Test
+from smorn.monitoring.signals.signal import Signal
 
 
-class SetAside(Struct, frozen=True):
+class SetAside(Struct, frozen=True, forbid_unknown_fields=True):
     """Training readings of one signal that were not learned from, for one reason."""
 
     signal: str
@@ -22,7 +26,7 @@ class SetAside(Struct, frozen=True):
     """The time or row of the first."""
 
 
-class Extent(Struct, frozen=True):
+class Extent(Struct, frozen=True, forbid_unknown_fields=True):
     """Which rows were a model's history, before any were thinned out."""
 
     start: str
@@ -34,7 +38,16 @@ class Extent(Struct, frozen=True):
     """The mean of a column over them, by which other data are told from these."""
 
 
-class Provenance(Struct, frozen=True):
+class Correction(Struct, frozen=True, forbid_unknown_fields=True):
+    """A sensor that drifted away from its twins during the history. The drift was taken out before learning."""
+
+    signal: str
+    twins: tuple[str, ...]
+    size: float
+    """How far off it was at its worst, in its unit."""
+
+
+class Provenance(Struct, frozen=True, forbid_unknown_fields=True):
     source: str
     simulated: bool
     rows: int
@@ -47,8 +60,17 @@ class Provenance(Struct, frozen=True):
     extent: Extent | None = None
     """None in models from smorn 0.1.0."""
 
+    def ages(self, record: Record, first_row: int = 0) -> Floats:
+        """How far each row is from the history, in lengths of it, up to 1. Rows without times follow it."""
+        if record.times is None or self.period is None:
+            return np.minimum((first_row + np.arange(len(record))) / self.rows, 1)
+        start, end = np.array(self.period, "M8[ms]")
+        return np.clip(
+            np.maximum(record.times - end, start - record.times) / (end - start + np.timedelta64(1, "s")), 0, 1
+        )
 
-class Model(Struct, frozen=True, eq=False):
+
+class Model(Struct, frozen=True, forbid_unknown_fields=True, eq=False):
     """How a plant's signals move together when it is healthy. It never changes."""
 
     signals: tuple[Signal, ...]
@@ -58,6 +80,7 @@ class Model(Struct, frozen=True, eq=False):
     step_seconds: float | None
     out_of_service: str | None
     set_aside: tuple[SetAside, ...]
+    corrections: tuple[Correction, ...]
     provenance: Provenance
 
     @property

@@ -1,10 +1,11 @@
 """A model at work: it takes rows as they come, and remembers what it needs of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec import Struct
 
 from smorn.core.arrays import Flags, Floats, Integers
 from smorn.core.errors import InputError
@@ -12,25 +13,37 @@ from smorn.core.frames import as_record
 from smorn.core.progress import Progress, quiet
 from smorn.core.record import Record
 from smorn.core.threads import in_threads, one_blas_thread
-from smorn.monitoring import pace
 from smorn.monitoring.checking import Checking
-from smorn.monitoring.events import Event, as_they_stand
-from smorn.monitoring.journal import Journal
-from smorn.monitoring.panel import Panel
+from smorn.monitoring.detection.detector import NO_PROCESS, DetectorState, Judged, PanelDetector
+from smorn.monitoring.detection.limits import Test
+from smorn.monitoring.detection.tuning import UNFAMILIAR
+from smorn.monitoring.events import SENSOR_FAULTS, Event, as_they_stand
+from smorn.monitoring.journal import Conditions, Journal, JournalState
 from smorn.monitoring.result import Result
-from smorn.monitoring.rule import Rule
-from smorn.monitoring.signals import Role, Signal, Sources
-from smorn.monitoring.watching.cases import Anomaly
-from smorn.monitoring.watching.limits import Test, limits_for
-from smorn.monitoring.watching.readings import Readings
-from smorn.monitoring.watching.watch import Judged, Watch
+from smorn.monitoring.service import Service
+from smorn.monitoring.signals.constants import Constants, ConstantsState
+from smorn.monitoring.signals.pace import Pace, PaceState, moments_of
+from smorn.monitoring.signals.readings import Readings, ReadingsState, Standardised
+from smorn.monitoring.signals.signal import Role, Signal
+from smorn.monitoring.signals.sources import Sources
 
 if TYPE_CHECKING:
     from smorn.monitoring.model import Model
 
-_UNFAMILIAR = 0.25  # standard deviations beyond the training range
 _WORTH_THREADS = 100  # rows
-_VALUES_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 400_000, 512
+_VALUES_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 200_000, 512
+
+
+class MonitorState(Struct, frozen=True, forbid_unknown_fields=True):
+    """All that a monitor remembers. It shares the monitor's arrays, so it must be stored before the next update."""
+
+    rows: int
+    rows_in_service: int
+    pace: PaceState
+    readings: ReadingsState
+    constants: ConstantsState
+    journal: JournalState
+    detectors: list[DetectorState]
 
 
 class Monitor:
@@ -44,42 +57,50 @@ class Monitor:
         if test not in ("windows", "sprt"):
             raise InputError(f"The test must be 'windows' or 'sprt', not {test!r}.")
         self._model, signals = model, model.signals
-        self._rule = Rule.parse(rule) if rule else None
-        self._sources, self._readings, self._journal = Sources(signals), Readings(signals), Journal(signals)
         self._names, self._units = model.names, tuple(signal.unit for signal in signals)
-        self._scales = np.array([signal.scale for signal in signals])
-        self._spans = np.array([signal.high - signal.low for signal in signals])
-        self._constants = np.array([each.centre if each.role is Role.CONSTANT else np.nan for each in signals])
-        self._context = np.array([signal.role is Role.CONTEXT for signal in signals])
+        self._sources, self._pace, self._readings = Sources(signals), Pace(model.step_seconds), Readings(signals)
+        self._constants, self._journal = Constants(signals), Journal(signals, model.step_seconds)
         self._expected = np.array([signal.role is not Role.UNUSABLE for signal in signals])
-        least = _least_sizes(signals, smallest) / self._scales
-        self._watches = []
-        for panel in model.panels:
-            members = [signals[j] for j in panel.members]
-            limits = limits_for(panel.calibration, members, false_alarms / len(model.panels), test)
-            self._watches.append(Watch(panel, members, limits, least[panel.members]))
-        self._rows, self._pace = 0, pace.Pace(model.step_seconds)
+        least = _least_sizes(signals, smallest) / np.array([signal.scale for signal in signals], float)
+        self._detectors = [
+            PanelDetector(panel, [signals[j] for j in panel.members], false_alarms, test, least[panel.members])
+            for panel in model.panels
+        ]
+        self._service = Service(rule, signals, model.panels, [each.comparer for each in self._detectors])
+        self._rows = self._rows_in_service = 0
 
-    def memory(self) -> dict[str, Any]:
-        """All that it remembers of the rows so far, to be stored before the next update.
+    def state(self) -> MonitorState:
+        parts = self._pace.state, self._readings.state, self._constants.state, self._journal.state()
+        return MonitorState(self._rows, self._rows_in_service, *parts, [each.state() for each in self._detectors])
 
-        ``smorn serve`` keeps this between releases, so a change in its shape needs a migration there.
+    def restore(self, state: MonitorState) -> None:
+        """Go on from the state of a monitor of the same model."""
+        self._rows, self._rows_in_service = state.rows, state.rows_in_service
+        self._pace.state, self._readings.state, self._constants.state = state.pace, state.readings, state.constants
+        self._journal.restore(state.journal)
+        for detector, own in zip(self._detectors, state.detectors, strict=True):
+            detector.restore(own)
+
+    def take_over(self, rows: Record, rows_before: int, events: Sequence[Event]) -> list[Event]:
+        """Begin where another monitor left off, from its last rows and the events that were open after them.
+
+        Each of those events goes on under its id. Returned are the ones that have ended after all, and any new ones.
         """
-        return {
-            "rows": self._rows,
-            "pace": self._pace.past._asdict(),
-            "readings": self._readings.memory,
-            "journal": self._journal.memory(),
-            "watches": [watch.memory() for watch in self._watches],
-        }
-
-    def recall(self, memory: Mapping[str, Any]) -> None:
-        """Go on from a stored ``memory`` of the same model."""
-        self._rows, self._readings.memory = memory["rows"], memory["readings"]
-        self._pace.past = pace.Past(**memory["pace"])
-        self._journal.recall(memory["journal"])
-        for watch, own in zip(self._watches, memory["watches"], strict=True):
-            watch.recall(own)
+        self._rows = self._rows_in_service = rows_before
+        for detector in self._detectors:
+            detector.memory.start_at(rows_before)
+        found = {(_family(each), each.signal): each for each in self.update(rows).events if each.end is None}
+        last, ended = int(moments_of(rows, rows_before)[-1]), []
+        for event in events:
+            found.pop((_family(event), event.signal), None)
+            column = None if event.signal is None else self._names.index(event.signal)
+            if event.kind in SENSOR_FAULTS:
+                for panel, detector in zip(self._model.panels, self._detectors, strict=True):
+                    for j in np.flatnonzero((panel.members == column) & panel.owned).tolist():
+                        detector.lifecycle.adopt(j, event, detector.memory.recent, last)
+            elif not self._journal.adopt(event, column):
+                ended.append(replace(event, end=self._journal.moment(last)))
+        return [*ended, *found.values()]
 
     def update(self, rows: Any, progress: Progress = quiet) -> Result:
         """Judge any number of new rows: a record, a frame, an array in the model's order, or a mapping by name."""
@@ -89,89 +110,85 @@ class Monitor:
         """An ``update`` that has only begun. It must be finished before the next."""
         record = as_record(rows, self._model.columns if isinstance(rows, np.ndarray | list | tuple) else None)
         self._sources.match(record)
-        in_service = ~self._rule.holds(record) if self._rule else np.ones(len(record), bool)
-        breaks = self._pace.breaks(record, in_service)
+        with one_blas_thread():
+            in_service = self._service.rows_in(record)
+        elapsed = self._pace.elapsed(record, in_service)
+        self._journal.is_timed = bool(self._pace.state.is_timed)
         length = max(_VALUES_AT_ONCE // len(self._names), _FEWEST_ROWS_AT_ONCE)
 
         def window(first: int) -> Result:
             progress("Checking", first, len(record))
             at = slice(first, first + length)
             with one_blas_thread():
-                return self._window(record.take(at) if len(record) > length else record, breaks[at], in_service[at])
+                return self._window(record.take(at) if len(record) > length else record, elapsed[at], in_service[at])
 
         return Checking(record, map(window, range(0, max(len(record), 1), length)))
 
-    def _window(self, record: Record, breaks: Integers, in_service: Flags) -> Result:
+    def _window(self, record: Record, elapsed: Floats, in_service: Flags) -> Result:
         values = self._sources.read(record)
-        fresh = self._sources.fresh(record, values)
+        fresh, at = self._sources.fresh(record, values), slice(None) if in_service.all() else in_service
         estimates, half_widths = np.full((2, *values.shape), np.nan)
-        faulty, alarm = np.zeros(values.shape, bool), np.zeros(len(record), bool)
+        faulty, recorded, alarm = (
+            np.zeros(values.shape, bool),
+            np.zeros(values.shape, np.int8),
+            np.zeros_like(in_service),
+        )
         events: list[Event] = []
-        for part in self._stretches(breaks, in_service):
-            moments = self._rows + np.arange(part.start, part.stop) if record.times is None else record.times[part]
-            self._journal.advance(moments)
-            events += self._judge(
-                values[part], fresh[part], estimates[part], half_widths[part], faulty[part], alarm[part]
-            )
+        if in_service.any():
+            moments = moments_of(record, self._rows)[at]
+            taken = self._readings.take(fresh[at], moments, elapsed[at])
+            taken.samples["age"] = self._model.provenance.ages(record, self._rows)[at, None]
+            judged, events = self._judge(taken, values[at], moments)
+            estimates[at], half_widths[at] = self._readings.in_units(taken, judged.estimates, judged.half_widths)
+            faulty[at], recorded[at] = judged.faulty, taken.samples["recorded"]
+            alarm[at] = (judged.process_since != NO_PROCESS) | judged.faulty.any(axis=1)
         self._rows += len(record)
-        tables = values, fresh, estimates, estimates - half_widths, estimates + half_widths, faulty
-        return Result(self._names, self._units, record.times, *tables, alarm, in_service, as_they_stand(events))
+        tables = values, fresh, estimates, estimates - half_widths, estimates + half_widths, faulty, alarm, in_service
+        return Result(self._names, self._units, record.times, *tables, as_they_stand(events), recorded)
 
-    def _stretches(self, breaks: Integers, in_service: Flags) -> Iterator[slice]:
-        """The unbroken stretches in service. Evidence is dropped at each break."""
-        starts = breaks != pace.UNBROKEN
-        starts[:1] = True
-        starts[1:] |= in_service[1:] != in_service[:-1]
-        for start, stop in pairwise([*np.flatnonzero(starts).tolist(), len(breaks)]):
-            if in_service[start]:
-                if breaks[start] != pace.UNBROKEN:
-                    self._readings.skip() if breaks[start] == pace.SPARSE else self._readings.forget()
-                    for watch in self._watches:
-                        watch.forget() if breaks[start] == pace.LONG_GAP else watch.skip()
-                yield slice(start, stop)
+    def _judge(self, taken: Standardised, values: Floats, moments: Integers) -> tuple[Judged, list[Event]]:
+        """Of rows in service."""
+        departures, switched_at = self._constants.take(values, self._rows_in_service)
+        judged, events = self._by_panel(taken, switched_at), []
+        judged.faulty[np.isnan(taken.samples["value"])] = False
+        for panel, detector in zip(self._model.panels, self._detectors, strict=True):
+            events += [self._journal.of_deviation(each, panel.members) for each in detector.lifecycle.changed]
+            detector.lifecycle.changed.clear()
+        missing, is_unfamiliar = (np.isnan(values) | taken.unread) & self._expected, judged.excursions > UNFAMILIAR
+        process = judged.process_since, judged.involvement
+        beyond = self._readings.beyond_range(taken) if is_unfamiliar.any() else values
+        conditions = Conditions(moments, missing, departures, *process, is_unfamiliar, beyond)
+        events += self._journal.of_conditions(conditions, self._rows_in_service)
+        self._rows_in_service += len(values)
+        return judged, events
 
-    def _judge(
-        self, values: Floats, fresh: Floats, estimates: Floats, half_widths: Floats, faulty: Flags, alarm: Flags
-    ) -> Iterator[Event]:
-        """Fill the last four."""
-        standard, verdicts, (origins, ages) = self._readings.take(fresh)
-        count = len(self._names)
-        flags, anomalies = np.zeros((len(values), 2 * count + 2), bool), []
-        unread = (verdicts != 0) & self._context  # context is never blamed, so its bad readings are just missing
-        standard[unread], verdicts[unread] = np.nan, 0
-        panels = [*zip(self._watches, self._model.panels, strict=True)]
+    def _by_panel(self, taken: Standardised, switched_at: Integers) -> Judged:
+        """The panels' findings as one table of all signals."""
+        rows, shape, panels = len(switched_at), taken.samples.shape, self._model.panels
 
-        def judge(pair: tuple[Watch, Panel]) -> Judged:
-            return pair[0].judge(standard.take(pair[1].members, axis=1), verdicts.take(pair[1].members, axis=1))
+        def judge(number: int) -> Judged:
+            return self._detectors[number].judge(taken.samples.take(panels[number].members, axis=1), switched_at)
 
-        each_judged = in_threads(judge, panels) if len(values) >= _WORTH_THREADS else map(judge, panels)
-        for (watch, panel), judged in zip(panels, each_judged, strict=True):
-            own = panel.members[panel.owned]
-            estimates[:, own], half_widths[:, own] = (
-                judged.estimates[:, panel.owned],
-                judged.half_widths[:, panel.owned],
-            )
-            faulty[:, own] = judged.faulty[:, panel.owned]
-            flags[:, -2] |= judged.anomalous
-            flags[:, -1] |= judged.excursions > _UNFAMILIAR
-            anomalies += [Anomaly(*each[:2], tuple(panel.members[list(each.involved)])) for each in watch.anomalies]
-            watch.anomalies.clear()
-            yield from self._journal.of_cases(watch.holds.cases, panel.members, panel.owned)
-        estimates *= self._scales
-        estimates += origins
-        half_widths *= self._scales
-        np.copyto(half_widths, np.minimum(half_widths * np.sqrt(ages), self._spans + half_widths), where=ages > 1)
-        is_constant = ~np.isnan(self._constants)
-        estimates[:, is_constant], half_widths[:, is_constant] = self._constants[is_constant], 0
-        alarm[:] = flags[:, -2] | faulty.any(axis=1)
-        flags[:, :count] = (np.isnan(values) | unread) & self._expected
-        flags[:, count:-2] = np.abs(values - self._constants) > 1e-6 * np.abs(self._constants) + 1e-12
-        yield from self._journal.of_spells(flags, values, anomalies)
+        whole = Judged.blank(*shape)
+        each_judged = (in_threads if rows >= _WORTH_THREADS else map)(judge, range(len(panels)))
+        for panel, judged in zip(panels, each_judged, strict=True):
+            for table, part in zip(whole[:3], judged[:3], strict=True):
+                table[:, panel.members[panel.owned]] = part[:, panel.owned]
+            if (judged.process_since != NO_PROCESS).any():
+                whole.involvement[:, panel.members] = np.maximum(
+                    whole.involvement[:, panel.members], judged.involvement
+                )
+                np.minimum(whole.process_since, judged.process_since, out=whole.process_since)
+            np.maximum(whole.excursions, judged.excursions, out=whole.excursions)
+        return whole
+
+
+def _family(event: Event) -> str:
+    return "sensor" if event.kind in SENSOR_FAULTS else event.kind
 
 
 def _least_sizes(signals: Sequence[Signal], smallest: Mapping[str, float]) -> Floats:
-    names = tuple(signal.name for signal in signals)
-    least = np.array([signal.usual_step for signal in signals])
+    names, least = tuple(signal.name for signal in signals), np.zeros(len(signals))
     lookup = Record(names, names, np.empty((0, len(names))), source="the model")
     for name, size in smallest.items():
         if not size >= 0:

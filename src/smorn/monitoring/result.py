@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from smorn.core.arrays import Flags, Floats
+from smorn.core.arrays import Flags, Floats, Integers
 from smorn.core.record import Times
 from smorn.monitoring.events import Event
 
@@ -29,6 +29,8 @@ class Result:
     in_service: Flags
     events: tuple[Event, ...]
     """Those that these rows opened or changed, in order of detection."""
+    recorded: Integers
+    """How each reading was recorded: 0 as in the history, 1 rounded more, 2 held in a deadband, 3 interpolated."""
 
     @property
     def residuals(self) -> Floats:

@@ -12,7 +12,7 @@ from smorn.core.arrays import Flags, Floats
 from smorn.core.frames import as_record
 from smorn.core.record import Record
 from smorn.core.runs import runs
-from smorn.monitoring import plausibility
+from smorn.monitoring.signals import plausibility
 from smorn.reports.document import Table, counted, listed, number, percent
 from smorn.reports.monitoring.sentences import moment
 
@@ -56,6 +56,13 @@ class Inspection:
             )
             rows.append([each.name, each.unit, listed(self.record.states.get(each.name, ()), 4) or extent, *counts])
         return Table(["Signal", "Unit", "Range", "Missing", "Held", "Frozen", "Out of range"], rows, 3)
+
+    def kinds(self) -> list[str]:
+        """The angles, counters, calculated tags and limits that a fit would find in the first rows."""
+        from smorn.monitoring.fitting.fit import described_signals
+        from smorn.reports.monitoring.tables import kind_notes
+
+        return kind_notes(described_signals(self.record.take(slice(_MOST_VALUES // len(self.record.names)))))
 
     def remarks(self) -> list[str]:
         remarks, said = [], set()

@@ -18,7 +18,7 @@ from smorn.core.version import VERSION
 from smorn.estimators.training.train import train_network
 from smorn.files import model_file, simulated
 from smorn.files.tables.read import read
-from smorn.monitoring.learning.fit import fit
+from smorn.monitoring.fitting.fit import fit
 from smorn.plant.faults import Fault
 from smorn.plant.history import simulate
 from smorn.reports.monitoring.pages import check_page

@@ -21,7 +21,7 @@ from smorn.files.tables.dialect import Dialect
 from smorn.files.tables.layouts import find_samples
 from smorn.files.tables.parts import Shelf
 from smorn.files.tables.sheet import Sheet
-from smorn.monitoring.pace import is_hurried
+from smorn.monitoring.signals.pace import is_hurried
 
 _AT_ONCE = 2.5  # pieces take a second pass, so an input must be this many times as large as a large table
 Location = str | PathLike[str]

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from smorn.live.logbook import Entry, as_ms
+from smorn.live.logbook import Entry
 from smorn.live.overview import overview
 from smorn.live.samples import OUTCOMES
 from smorn.live.station import Station
 from smorn.live.web.api import trend
+from smorn.monitoring.events import as_number
 from smorn.reports.html.page import render
 from smorn.reports.monitoring import sentences
 from smorn.reports.monitoring.charts import Axis, signal_chart
@@ -61,7 +62,7 @@ def chart(station: Station, signal: str = "", rows: str = "500") -> object:
     if result.times is None or not len(result.times):
         return None
     with station.reading():
-        entries = station.logbook.ended_after(as_ms(result.times[0]))
+        entries = station.logbook.ended_after(as_number(result.times[0]))
     own = (event for event in entries if signal == event.signal or (event.kind != "stale" and signal in event.involved))
     shown = [replace(event, start=max(event.start, result.times[0])) for event in own]
     return signal_chart(result, Axis(result), 0, shown, _POINTS)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from smorn.core.record import Record
-from smorn.monitoring.learning.refit import Refit, Trial
+from smorn.monitoring.fitting.refit import Refit, Trial
 from smorn.monitoring.result import Result
-from smorn.monitoring.signals import Role, Signal
+from smorn.monitoring.signals.signal import Role, Signal
 from smorn.reports.document import Table, amount, listed, number, percent
 from smorn.reports.html.page import render
 from smorn.reports.inspection import overview

@@ -20,12 +20,13 @@ from smorn.monitoring.model import Model
 from smorn.monitoring.result import Result
 from smorn.reports.monitoring.pages import check_page, evaluation_page
 from smorn.reports.monitoring.sentences import by_importance, sentence, verdict
-from smorn.reports.monitoring.tables import model_notes
+from smorn.reports.monitoring.tables import model_notes, recording_notes
 from smorn.reports.spreadsheet import rows_to_csv, to_csv
 
 _EVENT_FIELDS = (
     *("kind", "signal", "start", "end", "size", "unit"),
     *("detected", "size_low", "size_high", "involved", "alternatives", "id", "finding"),
+    *("gain", "lag", "witnesses"),
 )
 
 
@@ -59,7 +60,7 @@ def evaluation_files(model: Model, record: Record, evaluation: Evaluation) -> It
 def event_fields(event: Event) -> dict[str, object]:
     low, high = event.size_interval or (None, None)
     times = {name: moment_field(getattr(event, name)) for name in ("start", "end", "detected")}
-    names = {"involved": "; ".join(event.involved) or None, "alternatives": "; ".join(event.alternatives) or None}
+    names = {name: "; ".join(getattr(event, name)) or None for name in ("involved", "alternatives", "witnesses")}
     sizes = {"size": event.size, "unit": event.unit or None, "size_low": low, "size_high": high}
     return {
         "kind": event.kind,
@@ -69,6 +70,8 @@ def event_fields(event: Event) -> dict[str, object]:
         **times,
         **names,
         **sizes,
+        "gain": event.gain,
+        "lag": event.lag,
     }
 
 
@@ -104,12 +107,13 @@ def _summary(model: Model, record: Record, result: Result, simulated: bool) -> d
                 "name": each.name,
                 "unit": each.unit,
                 "role": each.role,
+                "kind": each.kind,
                 "faulty_rows": rows,
                 "detectable_drift": each.detectable_drift,
             }
             for each, rows in zip(model.signals, faulty, strict=True)
         ],
-        "data_notes": record.notes,
+        "data_notes": [*record.notes, *recording_notes(result)],
         "model_notes": model_notes(model),
         "model": model.provenance,
     }

@@ -12,7 +12,7 @@ from smorn.monitoring.evaluation import Evaluation
 from smorn.monitoring.events import Event
 from smorn.monitoring.model import Model
 from smorn.monitoring.result import Result
-from smorn.monitoring.signals import Role
+from smorn.monitoring.signals.signal import Role
 from smorn.reports.document import amount, counted, percent
 from smorn.reports.html.page import render
 from smorn.reports.inspection import inspect, overview
@@ -21,7 +21,8 @@ from smorn.reports.monitoring.charts import Axis, signal_chart
 
 _MOST_CHARTS = 48
 _POINTS_IN_ALL, _MOST_POINTS = 50_000, 8000
-_KINDS = ("outage", "missing", "unfamiliar", "process", "noisy", "drift", "frozen", "spike")  # the last on top
+# The last is drawn on top.
+_KINDS = ("outage", "missing", "unfamiliar", "process", "slow", "noisy", "drift", "frozen", "spike")
 
 
 def check_page(model: Model, record: Record, result: Result, settings: Mapping[str, Any]) -> bytes:
@@ -76,7 +77,7 @@ def _page(model: Model, record: Record, result: Result, settings: Mapping[str, A
         chart_note="Long series are thinned to their extremes, and keep every spike. " * (len(record) > points)
         + f"The first {_MOST_CHARTS} signals are drawn, those with findings first." * (len(shown) > _MOST_CHARTS),
         quality=inspection.table(),
-        data_notes=[*record.notes, *inspection.remarks()],
+        data_notes=[*record.notes, *tables.recording_notes(result), *inspection.remarks()],
         model=tables.model_table(model),
         model_notes=[tables.MODEL_KEY, *tables.model_notes(model), *_GENERAL_LIMITS],
         provenance=provenance(record, model, settings),

@@ -5,22 +5,25 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from smorn.core.alignment import duration
 from smorn.monitoring.events import Event, Moment
 from smorn.monitoring.result import Result
-from smorn.monitoring.signals import Role
-from smorn.reports.document import Tone, amount, counted, listed, number
+from smorn.monitoring.signals.signal import Role
+from smorn.reports.document import Tone, amount, counted, listed, number, percent
 
 if TYPE_CHECKING:
     from smorn.monitoring.model import Model
 
-_ORDER = ("process", "frozen", "drift", "noisy", "spike", "stale", "unfamiliar", "missing")
+_ORDER = ("process", "frozen", "drift", "noisy", "slow", "spike", "stale", "unfamiliar", "missing")
 _MOST_FINDINGS = 15
+_ENOUGH_JUDGED = 0.5  # a verdict on fewer of the readings than this is not a good one
 _ADVICE = {
     "drift": "Check its calibration.",
     "slight": "That is barely more than can be told from normal.",
     "moved": "Nothing else predicts it, so the change may be the plant's own.",
     "frozen": "Inspect the transmitter and its link to the historian.",
     "noisy": "Inspect the sensor and its wiring.",
+    "slow": "Inspect its thermowell or impulse line, and the transmitter's damping.",
     "process": "Look at the plant before touching any sensor.",
     "unfamiliar": "If this is healthy, fit again with it.",
     "missing": "",
@@ -58,7 +61,8 @@ def sentence(event: Event) -> str:
             if event.end == event.start
             else f"from {moment(event.start)} to {moment(event.end)}"
         )
-    if event.kind == "drift" and event.end is None:  # the size is today's, and may have been smaller at the start
+    if event.kind == "drift" and event.end is None and not _is_span_error(event):
+        # The size is today's, and may have been smaller at the start.
         when = f"now, and has been off {when}"
     text = f"{_what(event)} {when}."
     if event.involved and event.kind != "stale":
@@ -68,11 +72,25 @@ def sentence(event: Event) -> str:
     return text
 
 
+def _is_span_error(event: Event) -> bool:
+    return event.gain not in (None, 1)
+
+
 def _what(event: Event) -> str:
     size, unit = event.size or 0.0, event.unit
     reads, has_been = ("reads", "has been") if event.end is None else ("read", "was")
     offset = f"{amount(abs(size), unit)} {'high' if size > 0 else 'low'}"
     match event.kind:
+        case "drift" if _is_span_error(event):
+            shows = "shows" if event.end is None else "showed"
+            return f"{event.signal} {shows} {number(100 * (event.gain or 1))}% of each change, a span error,"
+        case "slow":
+            lag = (
+                duration(round(1000 * (event.lag or 0)))
+                if isinstance(event.start, np.datetime64)
+                else f"{number(event.lag or 0)} rows"
+            )
+            return f"{event.signal} {has_been} slow, lagging by about {lag},"
         case "drift":
             low, high = sorted(end * np.sign(size) for end in event.size_interval or (size, size))
             return f"{event.signal} {reads} {offset} ({number(low)} to {number(high)})"
@@ -101,7 +119,11 @@ def standing(model: "Model", result: Result, event: Event) -> str:
     read = np.flatnonzero(~np.isnan(result.fresh[:, column] - result.estimates[:, column]))
     if not len(read) or not result.faulty[read[-1], column]:  # it is kept open only in case it returns
         return ""
-    slight = event.kind == "drift" and abs(event.size or 0) < 1.5 * (model.signals[column].detectable_drift or 0)
+    slight = (
+        event.kind == "drift"
+        and not _is_span_error(event)
+        and abs(event.size or 0) < 1.5 * (model.signals[column].detectable_drift or 0)
+    )
     moved = event.kind == "drift" and model.signals[column].role is Role.STEADY
     return "slight" if slight else "moved" if moved else event.kind
 
@@ -118,7 +140,7 @@ def verdict(model: "Model", result: Result) -> tuple[Tone, str]:
     parts = ["The process has changed."] * bool(names["process"])
     if names["drift"]:
         parts.append(f"Recalibrate {listed(names['drift'])}.")
-    if broken := names["frozen"] + names["noisy"]:
+    if broken := names["frozen"] + names["noisy"] + names["slow"]:
         parts.append(f"Inspect {listed(broken)}.")
     if names["moved"]:
         parts.append(f"Find out why {listed(names['moved'])} moved.")
@@ -133,7 +155,21 @@ def verdict(model: "Model", result: Result) -> tuple[Tone, str]:
         parts.append(f"{listed(names['missing'], 4)} could not be judged lately, for want of readings.")
     if "" in names["unfamiliar"]:
         parts.append("The plant is outside what was learned, so small drifts may go unseen.")
-    return tone, " ".join(parts)
+    share, coverage = _coverage(model, result)
+    return "watch" if tone == "good" and share < _ENOUGH_JUDGED else tone, " ".join([*parts, coverage])
+
+
+def _coverage(model: "Model", result: Result) -> tuple[float, str]:
+    """The share of the readings that were judged, and a sentence that says so and why the others were not."""
+    expected = [column for column, signal in enumerate(model.signals) if signal.role is not Role.UNUSABLE]
+    judged = sum(np.count_nonzero(result.in_service & ~np.isnan(result.measured[:, column])) for column in expected)
+    share, resting = judged / (len(result.alarm) * len(expected)), 1 - result.in_service.mean()
+    if share == 1:
+        return share, "All readings were judged."
+    causes = [f"{percent(resting)} were out of service"] * bool(resting >= 0.0005)
+    causes += [f"{percent(1 - share - resting)} were missing"] * bool(1 - share - resting >= 0.0005)
+    text = f"{percent(min(share, 0.999))} of the readings were judged{': ' * bool(causes)}{' and '.join(causes)}."
+    return share, text + " The plant is out of service now." * (not result.in_service[-1])
 
 
 def _either(event: Event) -> str:

@@ -1,13 +1,21 @@
 """A model and its evaluation as tables and notes."""
 
 from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
 
 from smorn.monitoring.evaluation import Evaluation
 from smorn.monitoring.model import Model
-from smorn.monitoring.signals import Role
-from smorn.reports.document import Table, counted, listed, number, percent
+from smorn.monitoring.result import Result
+from smorn.monitoring.signals.samples import HELD, INTERPOLATED, ROUNDED
+from smorn.monitoring.signals.signal import Role, Signal, SignalKind
+from smorn.reports.document import Table, amount, counted, listed, number, percent
 
-MODEL_KEY = "'Drift named' is the smallest bias that was named in most trials on held-out rows."
+MODEL_KEY = (
+    "'Drift named' is the smallest bias that is named about half of the time, in a familiar state and soon after the "
+    "history."
+)
 EVALUATION_KEY = (
     "Error is the RMS residual. Coverage and width are those of the 95% interval. Auto and cross are the shares of a "
     "drift that show in its own estimate, and in the most affected other one until the sensor is named."
@@ -15,10 +23,16 @@ EVALUATION_KEY = (
 _LIMITATIONS = {
     Role.STEADY: "Nothing else predicts {}: a change of level is seen, but may be the plant's own.",
     Role.WANDERING: "Nothing else predicts {}, and the level wanders: it cannot be validated for drift.",
-    Role.CONTEXT: "Context, which is never blamed: {}.",
+    Role.CONTEXT: "Context, which is never blamed for disagreeing with the rest: {}.",
     Role.CONSTANT: "Constant in training, and reported if that changes: {}.",
     Role.UNUSABLE: "Left out, for want of readings: {}.",
 }
+_RECORDED = {
+    ROUNDED: "these are rounded to fewer decimals",
+    HELD: "these are held until they change by more than a deadband",
+    INTERPOLATED: "these are joined up by straight lines, across gaps or by compression",
+}
+_NOTEWORTHY = 0.02  # of the rows
 
 
 def model_table(model: Model) -> Table:
@@ -28,8 +42,8 @@ def model_table(model: Model) -> Table:
             shares = sorted(signal.blend.items(), key=lambda item: -item[1])
             blend = ", ".join(f"{name} {percent(share)}" for name, share in shares)
             drift = number(signal.detectable_drift) if signal.detectable_drift else "-"
-            rows.append([signal.name, signal.unit, signal.role.value, blend, drift])
-    return Table(["Signal", "Unit", "Role", "Estimated by", "Drift named"], rows, 4)
+            rows.append([signal.name, signal.unit, signal.kind.value, signal.role.value, blend, drift])
+    return Table(["Signal", "Unit", "Kind", "Role", "Estimated by", "Drift named"], rows, 5)
 
 
 def model_notes(model: Model) -> list[str]:
@@ -39,11 +53,62 @@ def model_notes(model: Model) -> list[str]:
         for role, text in _LIMITATIONS.items()
         if (names := [signal.name for signal in model.signals if signal.role is role])
     ]
+    notes += [*kind_notes(model.signals), *_lag_notes(model)]
+    for each in model.corrections:
+        size = amount(abs(each.size), model.signals[model.names.index(each.signal)].unit)
+        notes.append(
+            f"{each.signal} drifted by {size} against {listed(each.twins)} during the history. "
+            "The drift was taken out before learning. Check its calibration."
+        )
     for reason in Counter(each.reason for each in model.set_aside):
         found = sorted((each for each in model.set_aside if each.reason == reason), key=lambda each: -each.readings)
         parts = (f"{counted(each.readings, 'reading')} of {each.signal} (from {each.first})" for each in found)
         notes.append(f"Set aside as {reason}: {listed(parts, 6)}.")
     return notes
+
+
+def kind_notes(signals: Sequence[Signal]) -> list[str]:
+    """The signals that are no plain measurements, and how each is treated."""
+    found = {
+        "Angles, which wrap round: {}.": [each.name for each in signals if each.angle],
+        "Counters, of which the rate is judged: {}.": [
+            each.name for each in signals if each.kind is SignalKind.COUNTER
+        ],
+        "Copied or calculated, and so no witnesses: {}.": [
+            f"{each.name} (from {listed(each.formula.inputs)})" for each in signals if each.formula
+        ],
+        "Often at a limit, and not estimated beyond it: {}.": [
+            f"{each.name} ({listed(number(limit) for limit in limits)})"
+            for each in signals
+            if (limits := [limit for limit in (each.floor, each.ceiling) if limit is not None])
+        ],
+        "Compressed by the historian, which draws straight lines between stored readings: {}.": [
+            each.name
+            for each in signals
+            if each.recording and each.recording.is_compressed and each.kind is not SignalKind.COUNTER
+        ],
+    }
+    return [text.format(listed(names, 12)) for text, names in found.items() if names]
+
+
+def _lag_notes(model: Model) -> list[str]:
+    pairs = [
+        f"{model.names[column]} (of {listed(model.names[panel.members[k]] for k in drivers if k >= 0)})"
+        for panel in model.panels
+        for column, drivers in zip(panel.members[panel.owned], panel.lags.drivers[panel.owned], strict=True)
+        if drivers[0] >= 0
+    ]
+    return [f"Estimated with the recent changes of another signal: {listed(pairs, 12)}."] if pairs else []
+
+
+def recording_notes(result: Result) -> list[str]:
+    """How these data were recorded more coarsely than the model's history."""
+    counts = np.array([np.bincount(column, minlength=len(_RECORDED) + 1) for column in result.recorded.T])
+    return [
+        f"Unlike the history, {text}: {listed(names, 12)}. That is allowed for, so small drifts show later."
+        for code, text in _RECORDED.items()
+        if (names := [result.names[j] for j in np.flatnonzero(counts[:, code] > _NOTEWORTHY * len(result.alarm))])
+    ]
 
 
 def evaluation_table(evaluation: Evaluation) -> Table:

@@ -38,7 +38,7 @@ function update(old, fresh) {
 
 function trended() {
   const names = (selector) => [...document.querySelectorAll(selector)].map((tile) => tile.dataset.signal);
-  const wrong = names(".tile:is(.drift, .frozen, .noisy, .process)").slice(0, MOST_TRENDS);
+  const wrong = names(".tile:is(.drift, .frozen, .noisy, .slow, .process)").slice(0, MOST_TRENDS);
   return chosen ?? (wrong.length ? wrong : names(".tile:not(.unusable)").slice(0, 1));
 }
 

@@ -1,0 +1,289 @@
+"""Each reading against its estimate from the other signals, with some of them left out.
+
+A residual has a *variance*, for errors that average out, and an *allowance*, for those that may not: extrapolation,
+the loss of a signal's closest witnesses, coarse recording, and transients that are not fully known. Only the *excess*
+of a residual over its allowance is evidence.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from smorn.core.arrays import Flags, Floats, Integers, Records
+from smorn.core.compiled import compiled
+from smorn.estimators.estimate import Estimate
+from smorn.estimators.mixture import Mixture
+from smorn.monitoring.detection.tuning import (
+    LINEAR_EXTRAPOLATION,
+    SOFT_LIMIT,
+    SPARSE_REACH,
+    TOO_COARSE,
+    TWIN_DIFFERENCE,
+    UNKNOWN_ERROR,
+    UNSETTLED,
+    UNSUPPORTED,
+)
+from smorn.monitoring.parameters import Accuracy, Lags, Relations
+from smorn.monitoring.signals.samples import MOST_DRIVERS, PLAUSIBLE
+from smorn.monitoring.signals.signal import Role, Signal
+
+RESIDUAL = np.dtype(
+    [
+        ("estimate", "f8"),
+        ("residual", "f8"),
+        ("variance", "f8"),
+        ("allowance", "f8"),
+        ("excess", "f8"),
+        ("weight", "f8"),  # in a window's mean: about 1 / variance, less for an outlier, and 0 if there is no reading
+        ("score", "f8"),  # the excess over its usual spread, which other signals' faults do not widen
+    ]
+)
+_MEMBER = np.dtype(
+    [
+        (name, "f8")
+        for name in ("low", "high", "usual_low", "usual_high", "curvature", "floor", "ceiling", "usual_error")
+    ]
+    + [("is_context", "?"), ("is_calculated", "?")]
+)
+_MOST_COUPLINGS = 64
+
+
+class Coupling(NamedTuple):
+    """Signals x signals: how an error in the column's signal shows in the row's residual, in a typical state."""
+
+    slopes: Floats
+    leaks: Floats
+    """The same, in standard deviations of each residual. These are the negated partial correlations."""
+
+
+class Comparison(NamedTuple):
+    """Tables are rows x signals."""
+
+    residuals: Records
+    margins: Floats
+    """What the allowances add to the interval that users get."""
+    excursions: Floats
+    """Per row, how far the plant is beyond its training range."""
+    witnesses: Floats
+    """What the estimator was given."""
+    estimate: Estimate
+
+
+class Comparer:
+    def __init__(self, relations: Relations, lags: Lags, signals: Sequence[Signal]) -> None:
+        """``signals`` are the panel's members."""
+        self.relations, self._lags = relations, lags
+        precision = relations.estimator.precision()
+        self._covariance, self.usual_errors = np.linalg.inv(precision), precision.diagonal() ** -0.5
+        self._members = _members(relations, signals, self.usual_errors)
+        names, self._scales = [each.name for each in signals], np.array([each.scale for each in signals])
+        self.inputs = {j: [*map(names.index, s.formula.inputs)] for j, s in enumerate(signals) if s.formula}
+        self.twins = twins_among(signals, relations.squared_correlations)
+        self._couplings: dict[bytes, Coupling] = {}
+
+    def coupling(self, left_out: Flags) -> Coupling:
+        if (key := left_out.tobytes()) not in self._couplings:
+            if len(self._couplings) >= _MOST_COUPLINGS:
+                self._couplings.clear()
+            self._couplings[key] = _coupling(self._covariance, left_out | self._members["is_calculated"])
+        return self._couplings[key]
+
+    def unexplained(self, left_out: Flags) -> Floats:
+        """The share of each signal's variance that the signals which are not left out leave, in a typical state."""
+        slopes = self.coupling(left_out).slopes
+        return np.einsum("ij,jk,ik->i", slopes, self._covariance, slopes) / self._covariance.diagonal()
+
+    def compare(self, samples: Records, left_out: Flags, in_process: Flags | None = None) -> Comparison:
+        """``in_process`` are those of the signals left out that a change of the process has moved."""
+        values, witnesses, errors = np.empty((3, *samples.shape))
+        _settle(samples, left_out, self._lags.drivers, self._lags.spreads, self._members, values, witnesses, errors)
+        estimate = self.relations.estimator.estimate(witnesses)
+        if in_process is not None and in_process.any():
+            self._follow_twins(values, estimate.mean, left_out & ~in_process, in_process)
+            if not isinstance(self.relations.estimator, Mixture):  # a classical model's variance knows of no loss
+                unexplained = 1 - np.max(self.relations.squared_correlations * ~left_out, axis=1)
+                np.maximum(estimate.variance, unexplained * in_process, out=estimate.variance)
+        for j, inputs in self.inputs.items():  # a tag that follows a faulty input has no fault of its own
+            if left_out[inputs].any():
+                values[:, j] = np.nan
+        found = Comparison(np.empty(samples.shape, RESIDUAL), errors, np.empty(len(samples)), witnesses, estimate)
+        _spread(errors, witnesses, self.coupling(left_out).slopes)
+        related = self._members, self.relations.squared_correlations
+        _compare(samples, values, witnesses, *estimate[:4], *related, *found[:3])
+        return found
+
+    def _follow_twins(self, values: Floats, means: Floats, faulty: Flags, in_process: Flags) -> None:
+        """A faulty sensor's true value has moved with its twins, though they are left out too."""
+        for j in np.flatnonzero(faulty):
+            if (twins := self.twins[j] & in_process).any():
+                shifts = (values - means)[:, twins] * self._scales[twins] / self._scales[j]
+                means[:, j] += np.nansum(shifts, axis=1) / np.maximum(np.sum(~np.isnan(shifts), axis=1), 1)
+
+    def blended(self, seen: Comparison, accuracy: Accuracy, rows: int) -> Floats:
+        """The estimates that users get, for the first rows.
+
+        The networks do not extrapolate, and each gives up its share if one of its inputs is left out.
+        """
+        estimates, mean = seen.residuals["estimate"][:rows], seen.estimate.mean[:rows]
+        if self.relations.networks is None:
+            return estimates
+        extra = self.relations.networks.predict(seen.witnesses[:rows]) - mean
+        extra[np.isnan(extra)] = 0
+        change = accuracy.linear_share * (seen.estimate.linear[:rows] - mean) + accuracy.network_share * extra
+        change[seen.excursions[:rows] > 0] = 0
+        floors, ceilings = (
+            np.minimum(self._members["floor"], estimates),
+            np.maximum(self._members["ceiling"], estimates),
+        )
+        return np.minimum(np.maximum(estimates + change, floors), ceilings)
+
+
+def _members(relations: Relations, signals: Sequence[Signal], usual_errors: Floats) -> Records:
+    members = np.zeros(len(signals), _MEMBER)
+    members["low"], members["high"], members["curvature"] = relations.low, relations.high, relations.curvature
+    members["usual_low"], members["usual_high"] = relations.usual_low, relations.usual_high
+    for name, none in ("floor", -np.inf), ("ceiling", np.inf):
+        limits = ((getattr(each, name), each) for each in signals)
+        members[name] = [none if limit is None else (limit - each.centre) / each.scale for limit, each in limits]
+    members["usual_error"], members["is_context"] = usual_errors, [each.role is Role.CONTEXT for each in signals]
+    members["is_calculated"] = [each.formula is not None for each in signals]
+    return members
+
+
+def twins_among(signals: Sequence[Signal], squared_correlations: Floats) -> Flags:
+    """Signals x signals: the other sensors that read nearly the same number in the same unit."""
+    centres, scales = (np.array([getattr(each, name) for each in signals]) for name in ("centre", "scale"))
+    units = np.array([each.unit for each in signals])
+    is_sensor = np.array([each.can_drift and not each.formula for each in signals])
+    squares = np.subtract.outer(centres, centres) ** 2 + np.add.outer(scales**2, scales**2)
+    squares -= 2 * np.sqrt(squared_correlations) * np.outer(scales, scales)
+    are_alike = (squares < TWIN_DIFFERENCE**2 * np.outer(scales, scales)) & (units == units[:, None])
+    return are_alike & np.outer(is_sensor, is_sensor) & ~np.eye(len(signals), dtype=bool)
+
+
+def _coupling(covariance: Floats, left_out: Flags) -> Coupling:
+    used, slopes, leaks = np.ix_(~left_out, ~left_out), np.zeros_like(covariance), np.eye(len(covariance))
+    precision = np.linalg.inv(covariance[used])
+    slopes[used] = precision / precision.diagonal()[:, None]
+    slopes[np.ix_(left_out, ~left_out)] = -covariance[np.ix_(left_out, ~left_out)] @ precision
+    leaks[used] = precision / np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
+    np.fill_diagonal(slopes, 1)
+    return Coupling(slopes, leaks)
+
+
+@compiled
+def _settle(
+    samples: Records,
+    left_out: Flags,
+    drivers: Integers,
+    spreads: Floats,
+    members: Records,
+    values: Floats,
+    witnesses: Floats,
+    errors: Floats,
+) -> None:
+    """Fill the values without their transients, those that may vouch for others, and the variances of their errors."""
+    for t in range(len(samples)):
+        coarse = 0
+        for j in range(len(members)):
+            coarse += samples[t, j]["error"] > TOO_COARSE * members[j]["usual_error"]
+        for j in range(len(members)):
+            sample, value, unknown = samples[t, j], samples[t, j]["value"], 0.0
+            for slot in range(MOST_DRIVERS):
+                driver = drivers[j, slot]
+                if driver >= 0:
+                    value -= 0.0 if left_out[driver] else sample["transient"][slot]
+                    unknown += (spreads[j, slot] if left_out[driver] else sample["transient_error"][slot]) ** 2
+            is_barred = left_out[j] or sample["discarded"] or sample["plausibility"] != PLAUSIBLE
+            is_unsettled = unknown > (TOO_COARSE / 2 * members[j]["usual_error"]) ** 2
+            is_barred |= members[j]["is_calculated"] or is_unsettled
+            is_barred |= sample["error"] > TOO_COARSE * members[j]["usual_error"] and 2 * coarse <= len(members)
+            values[t, j], witnesses[t, j] = value, np.nan if is_barred else value
+            errors[t, j] = unknown + is_unsettled * UNSETTLED**2 + (0.0 if np.isnan(value) else sample["error"] ** 2)
+
+
+@compiled
+def _spread(errors: Floats, witnesses: Floats, slopes: Floats) -> None:
+    """Add to each signal's error variance what its witnesses' errors put into its estimate."""
+    own = np.empty(len(slopes))
+    for t in range(len(errors)):
+        for j in range(len(own)):
+            own[j] = 0.0 if np.isnan(witnesses[t, j]) else errors[t, j]
+        for j in range(len(own)):
+            if own[j] > 1e-14:
+                for k in range(len(own)):
+                    errors[t, k] += (k != j) * slopes[k, j] ** 2 * own[j]
+
+
+@compiled
+def _compare(
+    samples: Records,
+    values: Floats,
+    witnesses: Floats,
+    means: Floats,
+    variances: Floats,
+    scores: Floats,
+    supports: Floats,
+    members: Records,
+    squared_correlations: Floats,
+    residuals: Records,
+    margins: Floats,
+    excursions: Floats,
+) -> None:
+    """``margins`` comes with the variances of the errors of recording and of transients."""
+    reaches = np.empty(len(members))
+    for t in range(len(samples)):
+        excursions[t] = _reach(witnesses, means, t, members, squared_correlations, reaches)
+        for j in range(len(members)):
+            member, found, reach, error = members[j], residuals[t, j], reaches[j], margins[t, j]
+            transient = samples[t, j]["value"] - values[t, j]
+            estimate = means[t, j] + (0.0 if np.isnan(transient) else transient)
+            estimate = _within_limits(estimate, samples[t, j]["value"], member)
+            # Out there, a parabola is this many times as far from its line as it was in training.
+            growth = min(12 * reach, 2.5) + 5 * reach + reach**2
+            margins[t, j] = LINEAR_EXTRAPOLATION * reach + growth * member["curvature"]
+            allowance = margins[t, j] + UNKNOWN_ERROR * np.sqrt(error)
+            if supports[t, j] < 0.5:
+                allowance += UNSUPPORTED * np.sqrt(variances[t, j] * (1 - 2 * supports[t, j]))
+            residual, variance = values[t, j] + transient - estimate, variances[t, j] + error
+            excess = residual - min(max(residual, -allowance), allowance)
+            found["estimate"], found["residual"], found["variance"] = estimate, residual, variance
+            found["allowance"], found["excess"], found["weight"], found["score"] = allowance, excess, 0.0, 0.0
+            if not np.isnan(residual):
+                found["weight"] = 1 / np.sqrt(variance * (variance + (excess / SOFT_LIMIT) ** 2))
+                kept = min(abs(excess) / (abs(values[t, j] - means[t, j]) + 1e-30), 1.0)
+                found["score"] = scores[t, j] * kept * np.sqrt(variances[t, j] / variance)
+
+
+@compiled
+def _within_limits(estimate: float, reading: float, member: Records) -> float:
+    """A reading that is clearly beyond a limit shows that the limit does not hold now."""
+    if estimate > member["ceiling"] and not reading > member["ceiling"] + member["usual_error"]:
+        return member["ceiling"]
+    if estimate < member["floor"] and not reading < member["floor"] - member["usual_error"]:
+        return member["floor"]
+    return estimate
+
+
+@compiled
+def _reach(
+    witnesses: Floats, means: Floats, t: int, members: Records, squared_correlations: Floats, reaches: Floats
+) -> float:
+    """Fill how far each estimate is an extrapolation, and return how far the plant is beyond its training range.
+
+    The plant is beyond it where a reading and its estimate both are. Context needs no estimate to show that.
+    The sparse ends of the range are a slight extrapolation too.
+    """
+    excursion = reaches[:] = 0.0
+    for j in range(len(members)):
+        value = witnesses[t, j]
+        second = value if members[j]["is_context"] else means[t, j]
+        member, lower, higher = members[j], min(value, second), max(value, second)
+        if not np.isnan(value) and (lower > member["usual_high"] or higher < member["usual_low"]):
+            beyond = max(lower - member["high"], member["low"] - higher, 0.0)
+            excursion = max(excursion, beyond)
+            beyond += min(max(lower - member["usual_high"], member["usual_low"] - higher) - beyond, SPARSE_REACH)
+            for k in range(len(members)):
+                reaches[k] = max(reaches[k], beyond * squared_correlations[j, k])
+    return excursion

@@ -1,0 +1,180 @@
+"""Fitting a model again with a period that the user vouches for, and comparing the two."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from math import isclose
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from smorn.core.arrays import Integers
+from smorn.core.errors import InputError
+from smorn.core.frames import as_record
+from smorn.core.progress import Progress, quiet
+from smorn.core.record import Record
+from smorn.monitoring.fitting.choices import Choices, Offset, Period, spelled
+from smorn.monitoring.fitting.fit import fit_as_chosen
+from smorn.monitoring.fitting.sampling import MOST_ROWS
+from smorn.monitoring.fitting.selection import FEWEST_ROWS, chosen_rows, level_of, period_of, usable_rows, within
+from smorn.monitoring.model import Model
+from smorn.monitoring.result import Result
+
+_MOST_COMPARED_VALUES, _ALIKE = 1_000_000, 0.98
+
+
+class Trial(NamedTuple):
+    """The same rows, checked by both models."""
+
+    old: Result
+    new: Result
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    model: Model
+    """The new one."""
+    old: Model
+    offsets: dict[str, float]
+    """By recalibrated signal, what was added to its earlier readings."""
+    added: Trial
+    earlier: Trial | None
+    """The end of the old history. None if a recalibration has made its readings out of date."""
+    later: Trial | None
+    """Rows after the added period, which neither model has seen. None if there are too few."""
+
+
+def refit(
+    model: Model,
+    data: Any,
+    add: Sequence[Period],
+    *,
+    recalibrated: Sequence[str] = (),
+    new_state: bool = False,
+    progress: Progress = quiet,
+) -> Refit:
+    """Fit again, with the model's own settings and history, and with more periods that are known to be healthy.
+
+    Args:
+        model: It is not changed.
+        data: The history that it learned from, the periods to add, and any later rows to compare the models on.
+        add: Pairs of times (or rows, if there are no times), each without its end.
+        recalibrated: Signals that read differently now. Their earlier readings are shifted to match.
+        new_state: A signal that is off in these periods is right, and so were its earlier readings.
+        progress: Told how far the work is.
+    """
+    record = as_record(data, model.columns if isinstance(data, np.ndarray) else None)
+    choices = _choices(model, record)
+    earlier, (vouched, periods) = _history(model, record, choices), _added(record, add, model.out_of_service)
+    moments: Any = np.arange(len(record)) if record.times is None else record.times
+    if np.isin(vouched, earlier).any():
+        raise InputError("The model has learned from rows of the period to add. Add only those that it has not.")
+    if recalibrated and moments[vouched[0]] < moments[earlier].max():
+        raise InputError("The period after a recalibration must come after all that the model has learned from.")
+    progress("Checking the period with the old model", 0, 1)
+    sample, names = _last(record, vouched), [recalibrated] if isinstance(recalibrated, str) else list(recalibrated)
+    before = model.check(sample)
+    offsets = _offsets(model, sample, before, names) if names else {}
+    if not new_state:
+        _check_for_offsets(before, names)
+    shifts = [*choices.offsets, *(Offset(name, period_of(record, vouched)[0], size) for name, size in offsets.items())]
+    new = fit_as_chosen(
+        record, msgspec.structs.replace(choices, added=choices.added + periods, offsets=shifts), progress
+    )
+    new = msgspec.structs.replace(new, columns=model.columns)
+
+    def tried(rows: Integers) -> Trial:
+        return Trial(model.check(part := _last(record, rows)), new.check(part))
+
+    progress("Comparing the models", 0, 1)
+    later = usable_rows(record, moments > moments[np.append(vouched, earlier)].max(), model.out_of_service)
+    history = None if shifts else tried(earlier)
+    return Refit(
+        new,
+        model,
+        offsets,
+        Trial(before, new.check(sample)),
+        history,
+        tried(later) if len(later) >= FEWEST_ROWS / 2 else None,
+    )
+
+
+def _choices(model: Model, record: Record) -> Choices:
+    """The model's own, pinned to the columns and the period that it had."""
+    origin, choices = model.provenance, msgspec.convert(model.provenance.settings, Choices)
+    if (origin.period is None) != (record.times is None):
+        raise InputError("The model's history and these data must both have times, or both have none.")
+    model.check(record.take(slice(0)))  # for its signals and units
+    if origin.extent:
+        extent = [origin.extent.start, origin.extent.stop]
+    elif origin.period:
+        extent = [origin.period[0], str(np.datetime64(origin.period[1]) + np.timedelta64(1, "s"))]
+    elif choices.periods or choices.out_of_service or origin.rows >= MOST_ROWS:
+        raise InputError("This model, from smorn 0.1.0, does not say which rows it learned from. Fit it again first.")
+    else:
+        extent = ["0", str(origin.rows)]
+    gone, new = set(model.columns) - set(record.names), set(record.names) - set(model.columns)
+    return msgspec.structs.replace(choices, extent=extent, ignore=sorted(set(choices.ignore) - gone | new))
+
+
+def _history(model: Model, record: Record, choices: Choices) -> Integers:
+    """The rows that the model learned from. Any others in their place would be learned with nobody vouching."""
+    origin, (usual, added) = model.provenance, chosen_rows(record, choices)
+    had, has = origin.extent.rows if origin.extent else origin.rows, len(usual) + len(added)
+    if has < _ALIKE * had or (_ALIKE * has > had and (origin.extent or had < MOST_ROWS)):
+        remedy = "Give the earlier history too" if has < had else "Give that history as it was"
+        raise InputError(
+            f"The model had {had:,} rows of {origin.source}, and {record.source} has {has:,} there. {remedy}."
+        )
+    if (
+        origin.extent
+        and has == had
+        and not isclose(level_of(record, usual, model.signals), origin.extent.level, rel_tol=1e-3, abs_tol=1e-4)
+    ):
+        raise InputError(f"{record.source} does not begin with the model's history. Give {origin.source} first.")
+    return np.append(usual, added)
+
+
+def _added(record: Record, add: Sequence[Period], out_of_service: str | None) -> tuple[Integers, list[list[str]]]:
+    """Their rows, and the periods cut down to those, so that an open end takes in no more at the next refit."""
+    vouched = usable_rows(record, within(record, periods := spelled(add)), out_of_service)
+    if len(vouched) < FEWEST_ROWS:
+        raise InputError(f"{record.source} has {len(vouched)} rows in the period to add, and it takes {FEWEST_ROWS}.")
+    each_rows = (vouched[within(record, [period])[vouched]] for period in periods)
+    return vouched, [period_of(record, rows) for rows in each_rows if len(rows)]
+
+
+def _last(record: Record, rows: Integers) -> Record:
+    return record.take(rows[-max(_MOST_COMPARED_VALUES // len(record.names), 2000) :])
+
+
+def _offsets(model: Model, period: Record, checked: Result, names: list[str]) -> dict[str, float]:
+    """Each is the median distance from an estimate that none of the recalibrated signals has a say in."""
+    for name, signal in product(names, model.signals):
+        if name in signal.sources and name not in model.names:
+            raise InputError(f"The model has {name} only in a difference. Give --recalibrated {signal.name}.")
+    lookup = Record(model.names, model.names, np.empty((0, len(model.names))), source="the model")
+    columns, values = [lookup.column(name) for name in names], period.values.copy()
+    values[:, [period.column(name) for column in columns for name in model.signals[column].sources]] = np.nan
+    residuals = checked.fresh - model.check(replace(period, values=values)).estimates
+    for name, column in zip(names, columns, strict=True):
+        if not model.signals[column].can_drift or np.isnan(residuals[:, column]).all():
+            raise InputError(
+                f"The model cannot estimate {name} in that period. Fit anew on data from after its recalibration."
+            )
+    return {name: float(np.nanmedian(residuals[:, column])) for name, column in zip(names, columns, strict=True)}
+
+
+def _check_for_offsets(result: Result, recalibrated: list[str]) -> None:
+    for event in result.events:
+        name, size = event.signal or "", f"{event.size or 0:+.3g} {event.unit}".strip()
+        if (
+            event.kind == "drift"
+            and name not in recalibrated
+            and result.faulty[:, result.names.index(name)].mean() > 0.5
+        ):
+            raise InputError(
+                f"{name} is off by {size} in the period to add. If it was recalibrated or replaced, give "
+                f"--recalibrated {name}. If the plant is in a new state, and may return to the old, give --new-state."
+            )

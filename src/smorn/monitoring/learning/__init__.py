@@ -1,1 +1,0 @@
-"""From healthy history to a model."""

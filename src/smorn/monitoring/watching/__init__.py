@@ -1,1 +1,0 @@
-"""Judging rows one after another."""
