@@ -24,6 +24,7 @@ from smorn.monitoring.service import Service
 from smorn.monitoring.signals.constants import Constants, ConstantsState
 from smorn.monitoring.signals.pace import Pace, PaceState, moments_of
 from smorn.monitoring.signals.readings import Readings, ReadingsState, Standardised
+from smorn.monitoring.signals.samples import columns_of
 from smorn.monitoring.signals.signal import Role, Signal
 from smorn.monitoring.signals.sources import Sources
 
@@ -110,8 +111,7 @@ class Monitor:
         """An ``update`` that has only begun. It must be finished before the next."""
         record = as_record(rows, self._model.columns if isinstance(rows, np.ndarray | list | tuple) else None)
         self._sources.match(record)
-        with one_blas_thread():
-            in_service = self._service.rows_in(record)
+        in_service = self._service.rows_in(record)
         elapsed = self._pace.elapsed(record, in_service)
         self._journal.is_timed = bool(self._pace.state.is_timed)
         length = max(_VALUES_AT_ONCE // len(self._names), _FEWEST_ROWS_AT_ONCE)
@@ -128,11 +128,8 @@ class Monitor:
         values = self._sources.read(record)
         fresh, at = self._sources.fresh(record, values), slice(None) if in_service.all() else in_service
         estimates, half_widths = np.full((2, *values.shape), np.nan)
-        faulty, recorded, alarm = (
-            np.zeros(values.shape, bool),
-            np.zeros(values.shape, np.int8),
-            np.zeros_like(in_service),
-        )
+        faulty, recorded = np.zeros(values.shape, bool), np.zeros(values.shape, np.int8)
+        alarm = np.zeros(len(values), bool)
         events: list[Event] = []
         if in_service.any():
             moments = moments_of(record, self._rows)[at]
@@ -167,7 +164,7 @@ class Monitor:
         rows, shape, panels = len(switched_at), taken.samples.shape, self._model.panels
 
         def judge(number: int) -> Judged:
-            return self._detectors[number].judge(taken.samples.take(panels[number].members, axis=1), switched_at)
+            return self._detectors[number].judge(columns_of(taken.samples, panels[number].members), switched_at)
 
         whole = Judged.blank(*shape)
         each_judged = (in_threads if rows >= _WORTH_THREADS else map)(judge, range(len(panels)))

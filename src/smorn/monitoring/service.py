@@ -8,6 +8,7 @@ import numpy as np
 
 from smorn.core.arrays import Flags, Floats
 from smorn.core.record import Record
+from smorn.core.threads import one_blas_thread
 from smorn.monitoring.detection.residuals import Comparer
 from smorn.monitoring.parameters import Panel
 from smorn.monitoring.signals.readings import Readings
@@ -43,7 +44,8 @@ class Service:
         doubtful = np.flatnonzero(~in_service & bool(self._meters))
         for rows in np.array_split(doubtful, 1 + len(doubtful) * len(self._signals) // _VALUES_AT_ONCE):
             if len(rows):
-                in_service[rows] = ~self._may_hold(self._rule, record.take(rows))
+                with one_blas_thread():
+                    in_service[rows] = ~self._may_hold(self._rule, record.take(rows))
         return in_service
 
     def _may_hold(self, rule: Rule, record: Record) -> Flags:

@@ -1,8 +1,8 @@
 """Whether deviations are the faults of sensors, or a change of the process.
 
 Sensors fail one at a time, so a signal that begins to deviate alone is at fault. Signals that begin together have a
-common cause. That is the process, unless the rest of the plant still shows what they should read and either they all
-jumped to implausible values, as when an input card dies, or they are just two that do not agree with each other.
+common cause. That is the process, unless a twin of each still reads right, or they all jumped to implausible values
+that the rest of the plant denies, as when an input card dies, or they are just two that do not agree with each other.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ import numpy as np
 from smorn.core.arrays import Flags, Floats, Records
 from smorn.monitoring.detection.deviation import Cause, Deviation
 from smorn.monitoring.detection.isolation import Stretch
-from smorn.monitoring.detection.tuning import BLOCKS, STATE_CHANGE, WITNESSED
+from smorn.monitoring.detection.tuning import BACKED, BLOCKS, CONTRADICTED, STATE_CHANGE, WITNESSED
 from smorn.monitoring.signals.signal import Role, Signal
 
 
@@ -21,26 +21,23 @@ def cause_of(group: Sequence[Deviation], signals: Sequence[Signal], gross: Flags
     members = [each.signal for each in group]
     if any(each.cause == "process" or signals[each.signal].role is Role.CONTEXT for each in group):
         return "process"
-    if len(group) == 1 and not signals[members[0]].is_switched:
-        return "sensor"
-    residuals = stretch.residuals(*members)[:, members]
     if len(group) == 1:
-        return (
-            "process"
-            if np.sum(np.abs(residuals["residual"][-BLOCKS:]) > STATE_CHANGE) > min(len(residuals), BLOCKS) / 2
-            else "sensor"
-        )
+        return "process" if signals[members[0]].is_switched and _is_a_change_of_state(members[0], stretch) else "sensor"
     left_out = stretch.excluded.copy()
     left_out[members] = True
-    if np.median(stretch.comparer.unexplained(left_out)[members]) > WITNESSED:
-        return "process"
-    if gross[members].all():
-        return "sensor"
-    if all((stretch.comparer.twins[j] & ~left_out).any() for j in members):  # a twin of each still reads right
+    is_witnessed = np.median(stretch.comparer.unexplained(left_out)[members]) <= WITNESSED
+    have_right_twins = all((stretch.comparer.twins[j] & ~left_out).any() for j in members)
+    if have_right_twins or (is_witnessed and gross[members].all()):
         return "sensor"
     if len(group) > 2 or any(signals[j].is_switched for j in members):
         return "process"
-    return "process" if stretch.backs(*members) or stretch.backs(*members[::-1]) else "sensor"
+    kept = min(stretch.kept_with(*members), stretch.kept_with(*members[::-1]))
+    return "sensor" if kept > (BACKED if is_witnessed else CONTRADICTED) else "process"
+
+
+def _is_a_change_of_state(signal: int, stretch: Stretch) -> bool:
+    lately = stretch.residuals(signal)["residual"][-BLOCKS:, signal]
+    return bool(np.mean(np.abs(lately) > STATE_CHANGE) > 0.5)
 
 
 def outvoted(residuals: Records, twins: Flags, scales: Floats, limits: Floats) -> int | None:

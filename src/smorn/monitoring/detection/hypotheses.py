@@ -78,7 +78,7 @@ def fit_fault(trace: Trace, correlation: float) -> Fault:
 
     def fitted(*used: int) -> tuple[list[float], float, float]:
         """The coefficients, the cost and the extra variance."""
-        gram, pull = moments[np.ix_(used, used)], moments[used, -1]
+        gram, pull = moments.take(used, 0).take(used, 1), moments[-1].take(used)
         coefficients = np.linalg.solve(gram + np.diag(1e-9 * gram.diagonal() + 1e-30), pull)
         left = max(moments[-1, -1] - coefficients @ pull, 0.0)
         return coefficients.tolist(), rows * _cost(left), float(max(left - 1, 0) * usual)

@@ -83,6 +83,7 @@ class Inquiry:
         if not any(each.ratio >= factor for each in suspects):
             return False
         new = dict(zip(suspects, self._deviations(suspects, window), strict=True))
+        ratios = dict(suspects)
         for suspect, deviation in sorted(new.items(), key=lambda pair: -pair[0].ratio):
             if suspect.ratio < factor or deviation.signal in lifecycle.open:
                 continue
@@ -94,8 +95,9 @@ class Inquiry:
                     lifecycle.withdraw(each, recent)
                 taken += group
             else:
-                if len(suspects) == 1:
-                    deviation.alternatives = tuple(j for j in stretch.rivals(suspect.signal) if j != suspect.signal)
+                rivals = stretch.rivals(suspect.signal) if len(suspects) == 1 else []
+                rivals += [each.signal for each in group if each in new.values() and ratios[each.signal] < factor]
+                deviation.alternatives = tuple(j for j in rivals if j != suspect.signal)
                 lifecycle.exclude(deviation, recent)
                 taken.append(deviation)
         self.settle(taken, are_new=True)

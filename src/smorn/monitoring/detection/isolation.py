@@ -13,7 +13,7 @@ import numpy as np
 from smorn.core.arrays import Flags, Floats, Records
 from smorn.monitoring.detection.residuals import Comparer
 from smorn.monitoring.detection.statistics import OFFSET, offset_evidence, root_step, roughness_evidence
-from smorn.monitoring.detection.tuning import BACKED, COMPANION, EXPLAINED, INDISTINCT, MASKED
+from smorn.monitoring.detection.tuning import COMPANION, EXPLAINED, INDISTINCT, MASKED
 
 _MOST_AT_ONCE = 12
 _MOST_WITNESSES = 5
@@ -85,14 +85,13 @@ class Stretch:
         ranked = sorted([signal, *explaining], key=lambda k: -evidence[k])
         return [k for k in ranked if evidence[k] >= INDISTINCT * evidence[ranked[0]]]
 
-    def backs(self, partner: int, signal: int) -> bool:
-        """Whether most of a signal's residual goes when its partner, which deviates too, is a witness again."""
+    def kept_with(self, partner: int, signal: int) -> float:
+        """The share of a signal's residual that is left when its partner, which deviates too, is a witness again."""
         with_partner = self.excluded.copy()
         with_partner[[signal, partner]] = True, False
         together = self.comparer.compare(self.samples, with_partner).residuals["residual"][:, signal]
-        return bool(
-            abs(np.nansum(together)) < BACKED * abs(np.nansum(self.residuals(signal, partner)["residual"][:, signal]))
-        )
+        alone = self.residuals(signal, partner)["residual"][:, signal]
+        return float(abs(np.nansum(together)) / (abs(np.nansum(alone)) + 1e-30))
 
 
 def witnesses_of(comparer: Comparer, excluded: Flags, signal: int) -> tuple[int, ...]:

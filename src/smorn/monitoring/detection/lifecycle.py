@@ -86,9 +86,9 @@ class Lifecycle:
         return last
 
     def is_relapse(self, deviation: Deviation) -> bool:
-        """Whether the sensor had a lasting fault until just before this began."""
+        """Whether the sensor was at fault until just before this began."""
         last = self.ended.get(deviation.signal)
-        return bool(last and last.end and last.kind != "spike" and deviation.start.row <= last.end.row + FLICKER)
+        return bool(last and last.end and deviation.start.row <= last.end.row + FLICKER)
 
     def earliest_start(self, signal: int) -> int:
         last = self.ended.get(signal)

@@ -75,6 +75,11 @@ class Memory:
         distances = absorb_all(samples, residuals, self.comparer.relations.innovations, limits, statistics, _NO_TRACE)
         return statistics, np.minimum((distances - limits.usual_distance) / limits.process, PROCESS_CAP)
 
+    def is_still_off(self) -> Flags:
+        """Per signal, whether its last 8 rows are off by as much as a longer window needs to name it."""
+        longest = self.limits.windows.searchsorted(RECENT_ROWS, "right") - 1
+        return np.abs(self.statistics.evidence[OFFSET, 1]) > self.limits.evidence[OFFSET, longest]
+
     def discard(self, start: int, signals: Flags) -> None:
         """Drop these signals' evidence, and keep their readings since ``start`` from counting again."""
         at = self.recent.rows(start, self.recent.now)

@@ -88,7 +88,8 @@ class Process:
         """Move a deviation from the sensor to the process, or back, as the evidence has changed."""
         lifecycle, recent, signal = self._lifecycle, self._memory.recent, deviation.signal
         if deviation.cause == "sensor":
-            if lifecycle.tracks[signal]["plausibility"] != IMPOSSIBLE and self._is_with_a_switch(deviation.onset):
+            is_sure = lifecycle.tracks[signal]["plausibility"] == IMPOSSIBLE or lifecycle.is_relapse(deviation)
+            if not is_sure and self._is_with_a_switch(deviation.onset):
                 lifecycle.withdraw(deviation, recent)
             return
         parts = sum(
@@ -151,9 +152,11 @@ class Process:
         self.clear_up_after(onset)
 
     def clear_up_after(self, onset: Onset) -> None:
-        """When a change of the process is over, what it left in other signals' evidence must not accuse them."""
+        """When a change of the process is over, what it left in other signals' evidence must not accuse those that
+        read right again.
+        """
         if not self._has_changed:
-            self._memory.discard(onset.earliest, ~self._lifecycle.excluded)
+            self._memory.discard(onset.earliest, ~self._lifecycle.excluded & ~self._memory.is_still_off())
 
     def reported(self) -> tuple[int, int] | None:
         """The first row that is in alarm for the present change, and the moment at which it began.

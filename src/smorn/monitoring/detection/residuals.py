@@ -125,18 +125,29 @@ class Comparer:
 
         The networks do not extrapolate, and each gives up its share if one of its inputs is left out.
         """
-        estimates, mean = seen.residuals["estimate"][:rows], seen.estimate.mean[:rows]
-        if self.relations.networks is None:
-            return estimates
-        extra = self.relations.networks.predict(seen.witnesses[:rows]) - mean
-        extra[np.isnan(extra)] = 0
-        change = accuracy.linear_share * (seen.estimate.linear[:rows] - mean) + accuracy.network_share * extra
-        change[seen.excursions[:rows] > 0] = 0
-        floors, ceilings = (
-            np.minimum(self._members["floor"], estimates),
-            np.maximum(self._members["ceiling"], estimates),
-        )
-        return np.minimum(np.maximum(estimates + change, floors), ceilings)
+        estimates, networks = np.array(seen.residuals["estimate"][:rows]), self.relations.networks
+        if networks is not None:
+            others = seen.estimate.mean, seen.estimate.linear, networks.predict(seen.witnesses[:rows])
+            _blend(estimates, *others, accuracy.linear_share, accuracy.network_share, seen.excursions, self._members)
+        return estimates
+
+
+@compiled
+def _blend(
+    estimates: Floats,
+    means: Floats,
+    linear: Floats,
+    networks: Floats,
+    linear_shares: Floats,
+    network_shares: Floats,
+    excursions: Floats,
+    members: Records,
+) -> None:
+    for t in range(len(estimates)):
+        for j in range(0 if excursions[t] > 0 else len(members)):
+            own, extra = estimates[t, j], 0.0 if np.isnan(networks[t, j]) else networks[t, j] - means[t, j]
+            blend = own + linear_shares[j] * (linear[t, j] - means[t, j]) + network_shares[j] * extra
+            estimates[t, j] = min(max(blend, min(members[j]["floor"], own)), max(members[j]["ceiling"], own))
 
 
 def _members(relations: Relations, signals: Sequence[Signal], usual_errors: Floats) -> Records:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smorn.core.arrays import Flags, Floats, Records
+from smorn.core.arrays import Flags, Floats, Integers, Records
 from smorn.core.compiled import compiled
 from smorn.monitoring.detection.statistics import OFFSET, ROUGHNESS, Limits, Statistics, absorb, caution, is_due
 from smorn.monitoring.detection.tuning import (
@@ -64,18 +64,21 @@ def scan(
     are multiplied by ``factor``.
     """
     ignored, excluded, plan = np.zeros(len(tracks), np.bool_), tracks["is_excluded"].copy(), schedule[0]
+    evidence, latest, bounds, progress = statistics.evidence, statistics.latest, limits.evidence, statistics.progress[0]
+    windows, sprt, correlation = limits.windows, limits.sprt, limits.correlation
     for t in range(len(samples)):
-        progress = statistics.progress[0]
         for j in range(len(tracks)):
             reason = _own_reason(samples[t, j], residuals[t, j], tracks[j], progress["row"])
             if reason != DONE:
                 return t, reason, j, 0, 0
         if progress["row"] >= plan["next_outlier"]:
-            signal = _outlier(residuals[t], excluded, limits.evidence[OFFSET, 0], factor, leaks, statistics.evidence)
+            signal = _outlier(residuals, t, excluded, bounds, factor, leaks, evidence)
             if signal >= 0:
                 return t, CROSSED, signal, OFFSET, 0
         if progress["row"] >= plan["next_inquiry"]:
-            signal, test, window = _crossing(excluded, limits, factor, leaks, statistics)
+            signal, test, window = _crossing(excluded, progress["row"], windows, evidence, bounds, factor, leaks, latest)
+            if signal < 0:
+                signal = _decided(excluded, latest, sprt, factor, evidence)
             if signal >= 0:
                 return t, CROSSED, signal, test, window
         if plan["is_anomalous"] and progress["quick_level"] < QUICK_RECOVERED and progress["level"] < RECOVERED:
@@ -85,7 +88,7 @@ def scan(
         for j in range(len(tracks)):
             ignored[j] = tracks[j]["is_spike"] or tracks[j]["is_stuck"]
             if excluded[j] and not np.isnan(residuals[t, j]["residual"]):
-                _follow(samples[t, j], residuals[t, j], tracks[j], progress["row"], spreads[j], limits.correlation[j])
+                _follow(samples[t, j], residuals[t, j], tracks[j], progress["row"], spreads[j], correlation[j])
         absorb(samples, residuals, t, ignored, innovations, limits, statistics)
     return len(samples), DONE, 0, 0, 0
 
@@ -131,49 +134,58 @@ def _follow(sample: Records, found: Records, track: Records, row: int, spread: f
 
 
 @compiled
-def _outlier(row: Records, excluded: Flags, limits: Floats, factor: float, leaks: Floats, evidence: Floats) -> int:
+def _outlier(
+    residuals: Records, t: int, excluded: Flags, bounds: Floats, factor: float, leaks: Floats, evidence: Floats
+) -> int:
     """The signal whose reading in this row is too far off, or -1."""
     masked, is_crossed = -1, False
-    for j in range(len(row)):
-        z_residual = row[j]["excess"] / np.sqrt(row[j]["variance"]) if row[j]["weight"] else 0.0
+    for j in range(len(excluded)):
+        found, limit = residuals[t, j], factor * bounds[OFFSET, 0, j]
+        z_residual = found["excess"] / np.sqrt(found["variance"]) if found["weight"] else 0.0
         evidence[OFFSET, 0, j] = z_residual
-        is_crossed |= abs(z_residual) > factor * limits[j] and not excluded[j]
-        if abs(row[j]["score"]) > MASKED * factor * limits[j] and (
-            masked < 0 or abs(z_residual) > abs(evidence[OFFSET, 0, masked])
-        ):
+        is_crossed |= abs(z_residual) > limit and not excluded[j]
+        if abs(found["score"]) > MASKED * limit and (masked < 0 or abs(z_residual) > abs(evidence[OFFSET, 0, masked])):
             masked = j
-    suspect = suspect_of(evidence[OFFSET, 0], factor * limits, leaks, excluded) if is_crossed else -1
+    suspect = suspect_of(evidence[OFFSET, 0], factor * bounds[OFFSET, 0], leaks, excluded) if is_crossed else -1
     return masked if suspect < 0 else suspect
 
 
 @compiled
 def _crossing(
-    excluded: Flags, limits: Limits, factor: float, leaks: Floats, statistics: Statistics
+    excluded: Flags,
+    row: int,
+    windows: Integers,
+    evidence: Floats,
+    bounds: Floats,
+    factor: float,
+    leaks: Floats,
+    latest: Records,
 ) -> tuple[int, int, int]:
     """The signal, test and window of a limit that was just crossed, or -1 for the signal."""
-    evidence, bounds, latest, row = (
-        statistics.evidence,
-        limits.evidence,
-        statistics.latest,
-        statistics.progress[0]["row"],
-    )
-    for w in range(1, len(limits.windows)):
-        for test in range(2 if is_due(limits.windows[w], row) else 0):
+    for w in range(1, len(windows)):
+        if not is_due(windows[w], row):  # nor is any longer one
+            break
+        for test in range(2):
             is_crossed = False
             for j in range(len(excluded)):
                 is_crossed |= abs(evidence[test, w, j]) > factor * bounds[test, w, j] and not excluded[j]
             if is_crossed:
-                signs = np.abs(leaks) if test == ROUGHNESS else leaks
                 raised = factor * bounds[test, w] * caution(latest) ** (test == OFFSET)
-                signal = suspect_of(evidence[test, w], raised, signs, excluded)
+                signal = suspect_of(evidence[test, w], raised, np.abs(leaks) if test == ROUGHNESS else leaks, excluded)
                 if signal >= 0:
                     return signal, test, w
+    return -1, OFFSET, 1
+
+
+@compiled
+def _decided(excluded: Flags, latest: Records, sprt: Floats, factor: float, evidence: Floats) -> int:
+    """Of the signals for which Wald's test has decided for a shift, the one with the most evidence, or -1."""
     signal = -1
     for j in range(len(excluded)):
-        is_decided = max(latest[j]["sprt_up"], latest[j]["sprt_down"]) > factor * limits.sprt[1, j] and not excluded[j]
+        is_decided = max(latest[j]["sprt_up"], latest[j]["sprt_down"]) > factor * sprt[1, j] and not excluded[j]
         if is_decided and (signal < 0 or abs(evidence[OFFSET, 1, j]) > abs(evidence[OFFSET, 1, signal])):
             signal = j
-    return signal, OFFSET, 1
+    return signal
 
 
 @compiled

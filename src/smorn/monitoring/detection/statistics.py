@@ -20,6 +20,7 @@ from smorn.core.arrays import Flags, Floats, Integers, Records
 from smorn.core.compiled import compiled
 from smorn.monitoring.detection.tuning import (
     BLOCKS,
+    LARGEST_INNOVATION,
     MOST_CAUTION,
     PROCESS_CAP,
     PROCESS_RATE,
@@ -170,15 +171,15 @@ def _wald(odds: float, z_residual: float, correlation: float, lower_bound: float
 @compiled
 def _distance(residuals: Records, t: int, has_last: bool, innovations: Floats, latest: Records) -> float:
     signals, total = len(latest), 0.0
-    scores = np.ones(2 * signals + 1)
-    for j in range(signals):
-        scores[j] = residuals[t, j]["score"]
-        scores[signals + j], latest[j]["score"] = latest[j]["score"] if has_last else scores[j], scores[j]
+    for j in range(signals if not has_last else 0):
+        latest[j]["score"] = residuals[t, j]["score"]
     for i in range(len(innovations)):
-        innovation = 0.0
-        for k in range(len(scores)):
-            innovation += innovations[i, k] * scores[k]
-        total += innovation**2
+        innovation = innovations[i, -1]
+        for j in range(signals):
+            innovation += innovations[i, j] * residuals[t, j]["score"] + innovations[i, signals + j] * latest[j]["score"]
+        total += min(innovation**2, LARGEST_INNOVATION**2)
+    for j in range(signals):
+        latest[j]["score"] = residuals[t, j]["score"]
     return np.log(total / max(len(innovations), 1) + 0.1)
 
 
@@ -193,16 +194,17 @@ def _move_windows(row: int, moment: int, windows: Integers, usual_roughness: Flo
     totals, starts, evidence = state.totals, state.starts, state.evidence
     for w in range(1, len(windows)):
         rows = windows[w]
-        if is_due(rows, row):
-            block = row // (rows // BLOCKS) % BLOCKS
-            state.start_moments[w, block] = moment
-            for j in range(len(totals)):
-                now, then = totals[j], starts[w, block, j]
-                excess, weight = now["weighted_excess"] - then["weighted_excess"], now["weight"] - then["weight"]
-                evidence[OFFSET, w, j] = offset_evidence(excess, weight, now["readings"] - then["readings"], rows)
-                root_steps, steps = now["root_steps"] - then["root_steps"], now["steps"] - then["steps"]
-                evidence[ROUGHNESS, w, j] = roughness_evidence(root_steps, steps, usual_roughness[j], rows)
-                starts[w, block, j] = now
+        if not is_due(rows, row):  # nor is any longer one
+            break
+        block = row // (rows // BLOCKS) % BLOCKS
+        state.start_moments[w, block] = moment
+        for j in range(len(totals)):
+            now, then = totals[j], starts[w, block, j]
+            excess, weight = now["weighted_excess"] - then["weighted_excess"], now["weight"] - then["weight"]
+            evidence[OFFSET, w, j] = offset_evidence(excess, weight, now["readings"] - then["readings"], rows)
+            root_steps, steps = now["root_steps"] - then["root_steps"], now["steps"] - then["steps"]
+            evidence[ROUGHNESS, w, j] = roughness_evidence(root_steps, steps, usual_roughness[j], rows)
+            starts[w, block, j] = now
 
 
 @compiled

@@ -31,6 +31,8 @@ ROUGHEST = 16.0
 """The largest step of a residual, in standard deviations, that counts in full towards its roughness."""
 PROCESS_RATE, QUICK_PROCESS_RATE = 0.1, 0.3
 """The smoothing of the process statistic: slow to open an anomaly, and quick to end it."""
+LARGEST_INNOVATION = 12.0
+"""In standard deviations. A few wild rows in a history would otherwise set a threshold that nothing else reaches."""
 PROCESS_CAP = 4.0
 """The most that one row adds to it, in thresholds, so that an anomaly takes three rows."""
 QUICK_RECOVERED, RECOVERED = 0.25, 0.5
@@ -50,7 +52,7 @@ MASKED = 3.0
 """Two wild readings make each other seem unsurprising. Their scores then show them, at this many thresholds."""
 COMPANION = 0.7
 """A signal with this share of its threshold counts as moving with one that has crossed its own."""
-DURING_PROCESS = 1.5
+DURING_PROCESS = 1.25
 """Thresholds are this many times as high while the process is known to have changed."""
 SENSOR_FIRST = 16
 """Rows for which an anomaly that one sensor would explain waits for that sensor's own evidence."""
@@ -60,6 +62,8 @@ PAUSE = 4
 # Attribution
 BACKED = 0.45
 """A partner backs a signal if it takes its residual below this share. Two of three twins leave each other half."""
+CONTRADICTED = 1.2
+"""Two signals that have no other witness contradict each other if each raises the other's residual by this factor."""
 WITNESSED = 0.5
 """A signal is witnessed if the signals that are left leave less than this share of its variance."""
 STATE_CHANGE = 0.3

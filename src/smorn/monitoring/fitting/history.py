@@ -11,12 +11,13 @@ from smorn.core.arrays import Flags, Floats, Integers
 from smorn.monitoring.signals import kinds, plausibility
 from smorn.monitoring.signals.formulas import find_formulas
 from smorn.monitoring.signals.readings import Readings
-from smorn.monitoring.signals.recording import bridged_gaps, describe_recording
+from smorn.monitoring.signals.recording import bridged_gaps, describe_recording, resolution_of
 from smorn.monitoring.signals.signal import Role, Signal, SignalKind
 from smorn.monitoring.signals.traits import NEAR
 
 FEWEST_READINGS = 50
 _SWITCHED = 0.05  # a signal that rests for this share of the time is switched on and off
+_COARSE_FREEZE = 100  # rows: a coarse signal stands still for longer in the middle of a step than at its edge
 _FINEST = 0.005  # of its standard deviation: no instrument repeats better, whatever a simulation's history shows
 _ROWS_AT_ONCE = 5000
 
@@ -94,9 +95,8 @@ class History:
         self.set_aside(column, "a straight line across a gap", bridged_gaps(values, recording))
         habits = {"resting_values": repeats.resting_values, "is_switched": bool(resting.mean() > _SWITCHED)}
         is_set_point = is_given_context and (repeats.frozen.any() or recording.repeated > 0.5)
-        frozen_after = (
-            0 if is_set_point or not repeats.frozen_after else max(repeats.frozen_after, 3 * repeats.inner_rest)
-        )
+        least = max(3 * repeats.inner_rest, _COARSE_FREEZE * (resolution_of(values) > recording.rms_step))
+        frozen_after = 0 if is_set_point or not repeats.frozen_after else max(repeats.frozen_after, least)
         self.describe(column, kind=kind, recording=recording, frozen_after=frozen_after, **habits)
 
 
@@ -138,4 +138,7 @@ def least_variance(signal: Signal, values: Floats) -> float:
     steps = np.diff(np.unique(values[~np.isnan(values)]))
     if signal.kind is SignalKind.COUNTER:  # rates that differ only in their last bits are the same
         steps = steps[steps > 1e-6 * signal.scale]
-    return max((float(np.quantile(steps, 0.1)) / signal.scale) ** 2 / 12, _FINEST**2) if len(steps) else _FINEST**2
+    step = float(np.quantile(steps, 0.1)) if len(steps) else 0.0
+    if signal.kind is SignalKind.MEASUREMENT and signal.can_drift:
+        step = max(step, resolution_of(values))
+    return max((step / signal.scale) ** 2 / 12, _FINEST**2)

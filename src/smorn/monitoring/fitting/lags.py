@@ -17,6 +17,7 @@ from smorn.monitoring.signals.samples import MOST_DRIVERS, samples_of
 
 _DELAYS, _TIME_CONSTANTS = 6, np.array([3.0, 9, 27, 81, 243, 729])
 _SPANS_NEEDED = 40  # a time constant is tried if the unbroken stretches of the history hold it so many times
+_FEWEST_CHANGES = 30  # of a driver, to show a response that holds for its other changes too
 _WORTHWHILE = 0.35  # a driver has to take the residual variance below this share
 _RIDGE, _MOST_ROWS, _FOLDS = 1e-5, 6000, 4
 _KNOWN = 0.5  # rows are learned from if a transient's error is under this many standard deviations of its residual
@@ -40,7 +41,9 @@ def learn_lags(rows: Floats, usable: Flags, follows: Flags, floors: Floats, may_
     at = np.flatnonzero(follows)[:: 1 + follows.sum() // _MOST_ROWS]
     filters, settled = _filtered(rows, follows, at, _DELAYS, np.exp(-1 / time_constants)), rows[at]
     drivers, weights = np.full((count, MOST_DRIVERS), -1), np.zeros((count, MOST_DRIVERS, filters.shape[2]))
-    may_lag, may_drive, spreads = may_lag.copy(), may_drive.copy(), np.zeros(drivers.shape)
+    squares = filters[:, :, 0] ** 2
+    changes = squares.sum(axis=0) ** 2 / (np.sum(squares**2, axis=0) + 1e-30)  # how many there are, in effect
+    may_lag, may_drive, spreads = may_lag.copy(), may_drive & (changes >= _FEWEST_CHANGES), np.zeros(drivers.shape)
     while terms := _best_terms(settled, filters, floors, may_lag, may_drive, drivers):
         for _, j, k, own in terms:
             slot = int(np.argmin(drivers[j] >= 0))

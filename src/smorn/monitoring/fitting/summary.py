@@ -13,6 +13,7 @@ from smorn.monitoring.detection.tuning import BLOCKS, PROCESS_RATE, RECENT_ROWS
 from smorn.monitoring.fitting.cross_validation import HeldOut, usual_level
 from smorn.monitoring.fitting.screening import slow_shares
 from smorn.monitoring.fitting.tuning import EPISODE_RANK
+from smorn.monitoring.signals.recording import resolution_of
 
 GAUSSIAN_90 = 1.645
 _STRETCHES = 8
@@ -54,7 +55,7 @@ def summarise(screened: HeldOut, others: Sequence[HeldOut], rows: Floats, share:
         np.mean(deviations.astype(float) ** -2, axis=0) ** -0.5,
         np.clip(1 - np.median(deviations, axis=0).astype(float) ** 2, 0, 1),
         slow_shares(rows),
-        _resolutions(rows),
+        np.array([resolution_of(column) for column in rows.T]).clip(max=3),
         np.median(short[ROUGHNESS], axis=0),
         np.mean(np.sqrt(np.abs(np.diff(short[OFFSET, BLOCKS - 1 :: BLOCKS], axis=0))), axis=0) ** 2,
         *_process(screened.distances, share),
@@ -88,14 +89,3 @@ def _process(distances: Floats, share: float) -> tuple[float, float]:
     tails = sorted(float(np.quantile(each, 1 - share)) for each in stretches)
     highest = 4 * max(float(np.quantile(smoothed, 0.9)), 0.05)
     return usual, min(max(tails[-2 if len(tails) > 3 else -1], 0.05), highest)
-
-
-def _resolutions(rows: Floats) -> Floats:
-    """Each standardised signal's step, if most of its movement is in frequent steps of one size. Otherwise 0."""
-    found = np.zeros(rows.shape[1])
-    for j, steps in enumerate(np.abs(np.diff(rows[:5000], axis=0)).T):
-        if len(changes := np.sort(steps[steps > 0])):
-            step = changes[np.cumsum(changes).searchsorted(changes.sum() / 2)]
-            is_usual = changes[np.abs(changes / step - 1) < 0.1].sum() > 0.6 * changes.sum()
-            found[j] = min(step, 3.0) * (is_usual and np.mean(np.abs(steps / step - 1) < 0.1) > 0.05)
-    return found

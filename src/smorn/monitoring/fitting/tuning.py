@@ -9,7 +9,7 @@ EPISODE_MARGINS = (1.6, 1.5, 1.4, 1.3, 1.1, 1.1, 1.1, 1.1, 1.1)
 EPISODE_RANK = 3
 """A threshold is above the third highest episode, since a history may well hold a fault or two."""
 
-SLOW_MULTIPLE = 2.8
+SLOW_MULTIPLE = 2.9
 """Of the slow part's standard deviation."""
 BIAS = 0.6
 """In standard deviations of one residual: how far the relations of a real plant wander beyond what it has shown."""
@@ -22,7 +22,7 @@ AGEING = 2.5
 """The bias is a random walk. Its variance grows by so many times when as much time has passed as the history took."""
 LEAST_POOLING, POOLING, MOST_POOLING = 0.55, 1.2, 1.1
 """A signal's slow part is at least the median sensor's times a share, which rises with the plant's slow share."""
-PLANT_NOVELTY, OWN_NOVELTY, PROCESS_NOVELTY = 0.35, 0.4, 0.5
+PLANT_NOVELTY, OWN_NOVELTY, PROCESS_NOVELTY = 0.25, 0.55, 0.5
 """What a slow share of 1 adds to the limits: the median sensor's to all, a signal's own to it, and the first again to
 the limit of the process statistic."""
 BREVITY = 3.0
@@ -36,7 +36,7 @@ LEAST_RESOLVED = 0.6
 """The share of a coarse signal's step below which an offset cannot be told from where the steps happen to lie."""
 LEAST_SPIKE = 7.0
 """In standard deviations of one residual."""
-LEAST_ROUGHNESS = 2.5
+LEAST_ROUGHNESS = 2.8
 """Times the usual roughness."""
 PROCESS_MARGIN = 1.9
 """Times what the process statistic reached on held-out rows."""

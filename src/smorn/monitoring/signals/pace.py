@@ -58,12 +58,20 @@ class Pace:
         if not len(record):
             return np.empty(0)
         steps, past = self._steps(record), self.state
+        if past.was_in_service and past.last_step == 1 and (steps == 1).all() and in_service.all():  # as is usual
+            tally = past.tally[0], past.tally[1] + len(steps), past.tally[2]
+            self.state = PaceState(record.times is not None, self._last_moment(record), 1.0, True, tally)
+            return steps
         self._check(tally := _tally(steps) + past.tally, record.source)
         elapsed = with_gaps(steps, past.last_step)
         elapsed[~np.append(past.was_in_service, in_service[:-1])] = np.inf
-        last = None if record.times is None else int(moments_of(record, 0)[-1])
+        last = self._last_moment(record)
         self.state = PaceState(last is not None, last, float(steps[-1]), bool(in_service[-1]), tuple(tally.tolist()))
         return elapsed
+
+    @staticmethod
+    def _last_moment(record: Record) -> int | None:
+        return None if record.times is None else int(moments_of(record, 0)[-1])
 
     def _steps(self, record: Record) -> Floats:
         if self.state.is_timed == (record.times is None):

@@ -55,6 +55,16 @@ def describe_recording(values: Floats, resting: Flags) -> Recording:
     )
 
 
+def resolution_of(values: Floats) -> float:
+    """The step in which a coarse signal moves, if most of its movement is in frequent steps of one size. Otherwise 0."""
+    steps = np.abs(np.diff(values[:5000]))
+    if not len(changes := np.sort(steps[steps > 0])):
+        return 0.0
+    step = changes[np.cumsum(changes).searchsorted(changes.sum() / 2)]
+    usual = changes[np.abs(changes / step - 1) < 0.1]
+    return float(step) if usual.sum() > 0.6 * changes.sum() and len(usual) > 0.05 * len(steps) else 0.0
+
+
 def bridged_gaps(values: Floats, recording: Recording) -> Flags:
     """The readings on straight lines far longer than the history's compression makes them."""
     bridged = np.zeros(len(values), bool)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smorn.core.arrays import Flags, Floats, Records
+from smorn.core.arrays import Flags, Floats, Integers, Records
 
 # How far a reading can be believed. A gross one jumped out of its range or to zero, as a failed sensor or a tripped
 # machine would. An impossible one is a sentinel, is absurdly large, or has been frozen: only a sensor does that.
@@ -35,6 +35,11 @@ SAMPLE = np.dtype(
 
 def no_samples(rows: int, signals: int) -> Records:
     return np.zeros((rows, signals), SAMPLE)
+
+
+def columns_of(samples: Records, columns: Integers) -> Records:
+    """They are copied as bytes, which is several times as fast as field by field."""
+    return samples.view(np.int64).reshape(*samples.shape, -1).take(columns, axis=1).view(SAMPLE)[:, :, 0]
 
 
 def samples_of(values: Floats, follows: Flags) -> Records:
