@@ -67,29 +67,30 @@ def splits(folder: Path) -> Iterator[Split]:
     yield Split("reactor with shutdowns (simulated)", reactor[:4320], reactor[4320:], list(reactor))
 
 
-def halvings(split: Split, faulty: Callable[[Table], Flags]) -> float:
+def halvings(split: Split, faulty: Callable[[slice, Table], Flags]) -> float:
+    """``faulty`` judges some of the later rows, with a standardised drift added to them."""
     later, columns, hits = split.standard(split.later), split.columns[:: len(split.scored) // 18 + 1], 0
     for number, start in enumerate(np.linspace(0, len(later) - LENGTH, 4, dtype=int)):
         ramped, sign = number % 2 == 1, 1 if number < 2 else -1
-        rows = later[max(start - LEAD, 0) if ramped else start : start + LENGTH]
+        rows = later[at := slice(max(start - LEAD, 0) if ramped else start, start + LENGTH)]
         shape = np.interp(np.arange(len(rows)) - len(rows) + LENGTH, [100, 200], [not ramped, 1])
-        untouched = faulty(rows)[-JUDGED:].mean(axis=0) > 0.5
+        untouched = faulty(at, np.zeros_like(rows))[-JUDGED:].mean(axis=0) > 0.5
         for column, octave in product(columns, range(-5, 2)):
             drift = np.outer(shape, np.arange(rows.shape[1]) == column) * sign * 2.0**octave
-            named = faulty(rows + drift)[-JUDGED:].mean(axis=0) > 0.5
+            named = faulty(at, drift)[-JUDGED:].mean(axis=0) > 0.5
             hits += np.flatnonzero(named & ~untouched).tolist() == [column]
     return hits / (4 * len(columns))
 
 
-def best_classical(split: Split) -> tuple[float, str]:
-    def over(evidence: Residuals, threshold: float, rows: Table) -> Flags:
-        return evidence(rows[-JUDGED - max(WINDOWS) :]) > threshold
+def best_classical(split: Split, flagged: float = 0.02) -> tuple[float, str]:
+    def over(evidence: Residuals, threshold: float, at: slice, drift: Table) -> Flags:
+        return evidence((later[at] + drift)[-JUDGED - max(WINDOWS) :]) > threshold
 
-    scores = []
+    later, scores = split.standard(split.later), []
     for family in FAMILIES:
         for evidence in detectors(family, split.standard(split.train)):
-            loudest = evidence(split.standard(split.later))[:, split.columns].max(axis=1)
-            scores.append((halvings(split, partial(over, evidence, np.quantile(loudest, 0.98))), family))
+            loudest = evidence(later)[:, split.columns].max(axis=1)
+            scores.append((halvings(split, partial(over, evidence, np.quantile(loudest, 1 - flagged))), family))
     return max(scores)
 
 
@@ -108,7 +109,8 @@ def sizes(split: Split, model: smorn.Model) -> tuple[float, float]:
 def row(split: Split) -> float:
     model = smorn.fit(split.train)
     result, (best, family) = model.check(split.later), best_classical(split)
-    ratio = 2 ** (halvings(split, lambda rows: model.check(split.physical(rows)).faulty) - best)
+    later = split.standard(split.later)
+    ratio = 2 ** (halvings(split, lambda at, drift: model.check(split.physical(later[at] + drift)).faulty) - best)
     covered = ((result.lower <= result.measured) & (result.measured <= result.upper))[:, split.columns].mean()
     shares = result.faulty[:, split.columns].any(axis=1).mean(), result.alarm.mean(), covered
     cells = (*(f"{share:.1%}" for share in shares), *(f"{share:.0%}" for share in sizes(split, model)))

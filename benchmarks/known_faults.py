@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import smorn
 from smorn.reports.monitoring.sentences import sentence
@@ -32,6 +33,20 @@ def skab(folder: Path) -> None:
         np.add.at(counts, (labels, smorn.fit(signals[:400]).check(signals[400:]).alarm.astype(int)), 1)
     (quiet, false), (missed, found) = counts
     print(f"SKAB: F1 {2 * found / (2 * found + false + missed):.3f}, {false / (false + quiet):.1%} false")
+
+
+def batadal(folder: Path) -> None:
+    """The competition's score is the mean of how early the attacks are found and of the balanced accuracy."""
+    healthy, later = (
+        pd.read_csv(folder / f"{name}.csv.gz", index_col=0, parse_dates=True) for name in ("healthy", "later")
+    )
+    alarm, attacks = smorn.fit(healthy).check(later).alarm, pd.read_csv(folder / "attacks.csv")
+    during = [
+        (later.index >= start) & (later.index <= end) for start, end in zip(attacks.start, attacks.end, strict=True)
+    ]
+    early = np.mean([np.logical_or.accumulate(alarm[rows]).mean() for rows in during])
+    found, false = alarm[attacked := np.any(during, axis=0)].mean(), alarm[~attacked].mean()
+    print(f"BATADAL (simulated): score {early / 2 + (found + 1 - false) / 4:.3f}, {found:.0%} found, {false:.1%} false")
 
 
 def wind(folder: Path) -> None:
@@ -62,5 +77,6 @@ if __name__ == "__main__":
     data = Path(sys.argv[1])
     tennessee_eastman(data / "tep")
     skab(data / "skab")
+    batadal(data / "batadal")
     wind(data / "wind")
     petrobras(data / "petrobras")

@@ -35,7 +35,7 @@ def fit(
         signals: The signals to use, such as a,b,c. By default, all.
         ignore: Signals to leave out.
         differences: Such as outlet-inlet. Unless --signals is given, each replaces its two signals.
-        context: Signals that inform the estimates but are never blamed, such as the weather and set points.
+        context: Signals that inform the estimates but are never blamed for a drift, such as the weather and set points.
         period: Such as 2026-01-01..2026-03-01 (rows, if there are no times), without its end. May be repeated.
         method: The default blend, or a classical model.
         seed: The same seed gives the same model.

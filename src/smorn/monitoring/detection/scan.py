@@ -76,7 +76,9 @@ def scan(
             if signal >= 0:
                 return t, CROSSED, signal, OFFSET, 0
         if progress["row"] >= plan["next_inquiry"]:
-            signal, test, window = _crossing(excluded, progress["row"], windows, evidence, bounds, factor, leaks, latest)
+            signal, test, window = _crossing(
+                excluded, progress["row"], windows, evidence, bounds, factor, leaks, latest
+            )
             if signal < 0:
                 signal = _decided(excluded, latest, sprt, factor, evidence)
             if signal >= 0:

@@ -176,7 +176,9 @@ def _distance(residuals: Records, t: int, has_last: bool, innovations: Floats, l
     for i in range(len(innovations)):
         innovation = innovations[i, -1]
         for j in range(signals):
-            innovation += innovations[i, j] * residuals[t, j]["score"] + innovations[i, signals + j] * latest[j]["score"]
+            innovation += (
+                innovations[i, j] * residuals[t, j]["score"] + innovations[i, signals + j] * latest[j]["score"]
+            )
         total += min(innovation**2, LARGEST_INNOVATION**2)
     for j in range(signals):
         latest[j]["score"] = residuals[t, j]["score"]

@@ -29,13 +29,13 @@ BLOCKS = 8
 """A window moves on in so many steps, which keeps the memory of a long one small."""
 ROUGHEST = 16.0
 """The largest step of a residual, in standard deviations, that counts in full towards its roughness."""
-PROCESS_RATE, QUICK_PROCESS_RATE = 0.1, 0.3
+PROCESS_RATE, QUICK_PROCESS_RATE = 0.13, 0.3
 """The smoothing of the process statistic: slow to open an anomaly, and quick to end it."""
 LARGEST_INNOVATION = 12.0
 """In standard deviations. A few wild rows in a history would otherwise set a threshold that nothing else reaches."""
 PROCESS_CAP = 4.0
 """The most that one row adds to it, in thresholds, so that an anomaly takes three rows."""
-QUICK_RECOVERED, RECOVERED = 0.25, 0.5
+QUICK_RECOVERED, RECOVERED = 0.25, 0.3
 """An anomaly is over when the quick and the slow statistic are below these shares of the threshold."""
 SWING_RATE, USUAL_SWING, MOST_CAUTION = 1 / 16, 0.85, 4.0
 """A drift is steady, while a poor fit comes and goes. So a signal's limits rise, up to fourfold, with the cube of the
@@ -54,7 +54,7 @@ COMPANION = 0.7
 """A signal with this share of its threshold counts as moving with one that has crossed its own."""
 DURING_PROCESS = 1.25
 """Thresholds are this many times as high while the process is known to have changed."""
-SENSOR_FIRST = 16
+SENSOR_FIRST = 12
 """Rows for which an anomaly that one sensor would explain waits for that sensor's own evidence."""
 PAUSE = 4
 """Rows to wait for more evidence after an inquiry that found nothing."""

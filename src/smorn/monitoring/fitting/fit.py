@@ -58,7 +58,7 @@ def fit(
         signals: The signals to use. By default, all.
         ignore: Signals to leave out.
         differences: Such as ``"outlet-inlet"``. Unless ``signals`` is given, each replaces its two sources.
-        context: Signals that inform the estimates but are never blamed, such as the weather and set points.
+        context: Signals that inform the estimates but are never blamed for a drift, such as the weather and set points.
         periods: Pairs of times (or rows, if there are no times) to learn from, each without its end. By default, all.
         out_of_service: A rule such as ``"power < 5"``. Such rows are neither learned from nor judged.
         method: ``"blend"``, or one of the classical ``"autoassociative"``, ``"aakr"``, ``"mset"`` and ``"pca"``.

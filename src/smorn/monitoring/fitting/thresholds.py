@@ -59,6 +59,7 @@ def thresholds_of(seen: Summary, signals: Sequence[Signal], tested: int) -> Thre
     roughness[:, roles == Role.CONTEXT] = np.inf
     swings = np.maximum(seen.swings, spread.white[SWING_WINDOW]) / USUAL_SWING**2
     process = tuning.PROCESS_MARGIN * seen.process_tail * (1 + tuning.PROCESS_NOVELTY * spread.slow_share)
+    process *= max(tuning.FEWEST_FOR_A_TAIL / seen.rows, 1) * max(tested / len(signals), 1) ** tuning.PANELS_POWER
     # Far out, alarms fall only with about the root of the Gaussian chance, so a share under the default counts twice.
     factors = _gaussian(_SHARES * np.minimum(_SHARES / FALSE_ALARMS, 1), tested) / _gaussian(FALSE_ALARMS, tested)
     limits = offset, growth, swings, roughness, usual_roughness, seen.standard_errors, seen.usual_distance, process
@@ -114,7 +115,10 @@ def _offset_limits(seen: Summary, spread: _Spread, tested: int) -> tuple[Floats,
     """The limits just after the history, and the longest recent window's once the relations have wandered."""
     margins, wandering = _by_window(tuning.MARGINS, seen), tuning.BIAS * spread.wander**2 * seen.explained**2
     bias = np.maximum(wandering, tuning.LEAST_BIAS * seen.explained**2)
-    slow = (tuning.SLOW_MULTIPLE + 1 - seen.explained) * spread.slow  # with no bias beside it, it needs more
+    added = tuning.SLOWEST_MULTIPLE * spread.slow[_longest(seen)].clip(max=1) + tuning.UNEXPLAINED_MULTIPLE * (
+        1 - seen.explained
+    )
+    slow = (tuning.SLOW_MULTIPLE + added) * spread.slow
     white = _gaussian(FALSE_ALARMS, tested) * spread.white * margins**0.3
     limits = spread.brevity * np.hypot(white, margins * spread.novelty * np.hypot(slow, bias))
     limits = np.maximum(limits, _by_window(tuning.EPISODE_MARGINS, seen) * seen.episodes[OFFSET])

@@ -56,7 +56,7 @@ def describe_recording(values: Floats, resting: Flags) -> Recording:
 
 
 def resolution_of(values: Floats) -> float:
-    """The step in which a coarse signal moves, if most of its movement is in frequent steps of one size. Otherwise 0."""
+    """A coarse signal's step, if most of its movement is in frequent steps of one size. Otherwise 0."""
     steps = np.abs(np.diff(values[:5000]))
     if not len(changes := np.sort(steps[steps > 0])):
         return 0.0
