@@ -37,9 +37,10 @@ def test_a_true_outage_is_one_and_the_verdict_says_how_little_was_judged(pump):
     assert text.endswith("25% of the readings were judged: 75% were out of service. The plant is out of service now.")
 
 
-def test_a_level_that_nothing_predicts_is_named_when_it_dies(pump):
-    pump.rows["sump"] = 70 + np.cumsum(pump.noise(0.1))
-    pump.change("sump", lambda x: 0 * x)
+@pytest.mark.parametrize(("level", "row"), [(70, 400), (70, 0), (0, 400)], ids=["later", "at once", "within its range"])
+def test_a_level_that_nothing_predicts_is_named_when_it_dies(pump, level, row):
+    pump.rows["sump"] = level + (walk := np.cumsum(pump.noise(0.1))) - walk[:3000].mean()
+    pump.change("sump", lambda x: 0 * x, row)
     assert pump.blamed() == ["sump"]
 
 

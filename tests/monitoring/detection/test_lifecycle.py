@@ -1,5 +1,7 @@
 """Events tell the truth about now."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -46,7 +48,7 @@ def test_a_slow_sensor_is_one_event_with_its_lag(pump):
     assert pump.blamed() == ["flow_b"]
     (event,) = pump.events("flow_b")
     assert (event.kind, event.lag / pump.model.step_seconds) == ("slow", pytest.approx(3, rel=0.2))
-    assert "lagging by about" in sentence(event)
+    assert re.search(r"lagging by about [23]\.\d+ (min|h), since", sentence(event))
 
 
 def test_another_unit_is_no_freeze(pump):

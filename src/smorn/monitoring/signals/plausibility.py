@@ -121,7 +121,8 @@ def mark_plausibility(
             if _is_stuck(value, verdict, resolutions[t, j], trait, own):
                 sample["stuck_rows"], sample["stuck_since"] = own["equal_rows"], own["equal_since"]
                 # What is switched off rests at zero, so it takes the other signals to say that such a sensor is dead.
-                verdict = verdict if _is_zero(value, trait) else IMPOSSIBLE
+                # If none of them predicts it, it is dead unless they change with it.
+                verdict = max(verdict, GROSS * trait["is_unpredicted"]) if _is_zero(value, trait) else IMPOSSIBLE
             if verdict == PLAUSIBLE:
                 own["last_plausible"], own["plausible_age"] = value, 0
             sample["plausibility"] = verdict

@@ -15,7 +15,7 @@ NEAR = 1e-3
 _NUMBERS = ("low", "high", "centre", "scale", "frozen_after")
 _TRAITS = np.dtype(
     [(name, "f8") for name in (*_NUMBERS, *Recording.__struct_fields__, *Angle.__struct_fields__)]
-    + [(name, "?") for name in ("is_recorded", "is_wandering", "is_counter", "is_context")]
+    + [(name, "?") for name in ("is_recorded", "is_wandering", "is_counter", "is_context", "is_unpredicted")]
     + [("resting_values", "f8", (MOST_RESTING_VALUES,)), ("resting_count", "i8")],
     align=True,
 )
@@ -31,6 +31,7 @@ def traits_of(signals: Sequence[Signal]) -> Records:
             traits[name] = [getattr(getattr(signal, part), name, 0) for signal in signals]
     traits["is_recorded"] = [signal.recording is not None for signal in signals]
     traits["is_wandering"] = [signal.role is Role.WANDERING for signal in signals]
+    traits["is_unpredicted"] = [signal.role in (Role.STEADY, Role.WANDERING) for signal in signals]
     traits["is_context"] = [signal.role is Role.CONTEXT for signal in signals]
     traits["is_counter"] = [signal.kind is SignalKind.COUNTER for signal in signals]
     traits["resting_count"] = [len(signal.resting_values) for signal in signals]

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from smorn.core.alignment import duration
 from smorn.monitoring.events import Event, Moment
 from smorn.monitoring.result import Result
 from smorn.monitoring.signals.signal import Role
@@ -76,6 +75,15 @@ def _is_span_error(event: Event) -> bool:
     return event.gain not in (None, 1)
 
 
+def _lag(event: Event) -> str:
+    lag, units = (
+        event.lag or 0.0,
+        {"h": 3600, "min": 60, "s": 1} if isinstance(event.start, np.datetime64) else {"rows": 1},
+    )
+    unit = next((name for name, length in units.items() if lag >= 2 * length), [*units][-1])
+    return amount(lag / units[unit], unit)
+
+
 def _what(event: Event) -> str:
     size, unit = event.size or 0.0, event.unit
     reads, has_been = ("reads", "has been") if event.end is None else ("read", "was")
@@ -85,12 +93,7 @@ def _what(event: Event) -> str:
             shows = "shows" if event.end is None else "showed"
             return f"{event.signal} {shows} {number(100 * (event.gain or 1))}% of each change, a span error,"
         case "slow":
-            lag = (
-                duration(round(1000 * (event.lag or 0)))
-                if isinstance(event.start, np.datetime64)
-                else f"{number(event.lag or 0)} rows"
-            )
-            return f"{event.signal} {has_been} slow, lagging by about {lag},"
+            return f"{event.signal} {has_been} slow, lagging by about {_lag(event)},"
         case "drift":
             low, high = sorted(end * np.sign(size) for end in event.size_interval or (size, size))
             return f"{event.signal} {reads} {offset} ({number(low)} to {number(high)})"
