@@ -30,6 +30,14 @@ def test_a_twin_that_leaves_the_others_is_named_though_all_have_moved(pump):
     assert pump.blamed() == ["warm_b"]
 
 
+def test_two_lone_partners_that_contradict_each_other_are_no_process(pump):
+    other = pump.wander(0.9)
+    pump.rows["silt_a"], pump.rows["silt_b"] = 50 + other + pump.noise(0.2), 7 + 2 * other + pump.noise(0.4)
+    pump.change("silt_a", lambda x: x + 5)
+    pump.change("silt_b", lambda x: x - 10)
+    assert pump.blamed() == ["silt_a", "silt_b"]
+
+
 def test_the_first_change_to_a_standby_machine_blames_no_sensor(pump):
     load = 40 + 6 * pump.duty + pump.noise(0.3)
     pump.rows["fan_a"], pump.rows["fan_b"] = load * ~pump.since(), load * pump.since()

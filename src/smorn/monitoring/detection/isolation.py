@@ -14,6 +14,7 @@ from smorn.core.arrays import Flags, Floats, Records
 from smorn.monitoring.detection.residuals import Comparer
 from smorn.monitoring.detection.statistics import OFFSET, offset_evidence, root_step, roughness_evidence
 from smorn.monitoring.detection.tuning import COMPANION, EXPLAINED, INDISTINCT, MASKED
+from smorn.monitoring.signals.samples import PLAUSIBLE
 
 _MOST_AT_ONCE = 12
 _MOST_WITNESSES = 5
@@ -87,9 +88,9 @@ class Stretch:
 
     def kept_with(self, partner: int, signal: int) -> float:
         """The share of a signal's residual that is left when its partner, which deviates too, is a witness again."""
-        with_partner = self.excluded.copy()
-        with_partner[[signal, partner]] = True, False
-        together = self.comparer.compare(self.samples, with_partner).residuals["residual"][:, signal]
+        with_partner, believed = self.excluded.copy(), self.samples.copy()
+        with_partner[[signal, partner]], believed["plausibility"][:, partner] = (True, False), PLAUSIBLE
+        together = self.comparer.compare(believed, with_partner).residuals["residual"][:, signal]
         alone = self.residuals(signal, partner)["residual"][:, signal]
         return float(abs(np.nansum(together)) / (abs(np.nansum(alone)) + 1e-30))
 

@@ -14,12 +14,12 @@ from smorn.core.arrays import Flags, Floats, Integers, Records
 from smorn.core.compiled import compiled
 from smorn.estimators.estimate import Estimate
 from smorn.estimators.mixture import Mixture
+from smorn.monitoring.detection.coupling import Coupling, coupling_of, twins_among
 from smorn.monitoring.detection.tuning import (
     LINEAR_EXTRAPOLATION,
     SOFT_LIMIT,
     SPARSE_REACH,
     TOO_COARSE,
-    TWIN_DIFFERENCE,
     UNKNOWN_ERROR,
     UNSETTLED,
     UNSUPPORTED,
@@ -47,14 +47,6 @@ _MEMBER = np.dtype(
     + [("is_context", "?"), ("is_calculated", "?")]
 )
 _MOST_COUPLINGS = 64
-
-
-class Coupling(NamedTuple):
-    """Signals x signals: how an error in the column's signal shows in the row's residual, in a typical state."""
-
-    slopes: Floats
-    leaks: Floats
-    """The same, in standard deviations of each residual. These are the negated partial correlations."""
 
 
 class Comparison(NamedTuple):
@@ -86,7 +78,7 @@ class Comparer:
         if (key := left_out.tobytes()) not in self._couplings:
             if len(self._couplings) >= _MOST_COUPLINGS:
                 self._couplings.clear()
-            self._couplings[key] = _coupling(self._covariance, left_out | self._members["is_calculated"])
+            self._couplings[key] = coupling_of(self._covariance, left_out | self._members["is_calculated"])
         return self._couplings[key]
 
     def unexplained(self, left_out: Flags) -> Floats:
@@ -160,27 +152,6 @@ def _members(relations: Relations, signals: Sequence[Signal], usual_errors: Floa
     members["usual_error"], members["is_context"] = usual_errors, [each.role is Role.CONTEXT for each in signals]
     members["is_calculated"] = [each.formula is not None for each in signals]
     return members
-
-
-def twins_among(signals: Sequence[Signal], squared_correlations: Floats) -> Flags:
-    """Signals x signals: the other sensors that read nearly the same number in the same unit."""
-    centres, scales = (np.array([getattr(each, name) for each in signals]) for name in ("centre", "scale"))
-    units = np.array([each.unit for each in signals])
-    is_sensor = np.array([each.can_drift and not each.formula for each in signals])
-    squares = np.subtract.outer(centres, centres) ** 2 + np.add.outer(scales**2, scales**2)
-    squares -= 2 * np.sqrt(squared_correlations) * np.outer(scales, scales)
-    are_alike = (squares < TWIN_DIFFERENCE**2 * np.outer(scales, scales)) & (units == units[:, None])
-    return are_alike & np.outer(is_sensor, is_sensor) & ~np.eye(len(signals), dtype=bool)
-
-
-def _coupling(covariance: Floats, left_out: Flags) -> Coupling:
-    used, slopes, leaks = np.ix_(~left_out, ~left_out), np.zeros_like(covariance), np.eye(len(covariance))
-    precision = np.linalg.inv(covariance[used])
-    slopes[used] = precision / precision.diagonal()[:, None]
-    slopes[np.ix_(left_out, ~left_out)] = -covariance[np.ix_(left_out, ~left_out)] @ precision
-    leaks[used] = precision / np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
-    np.fill_diagonal(slopes, 1)
-    return Coupling(slopes, leaks)
 
 
 @compiled

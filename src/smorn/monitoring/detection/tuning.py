@@ -34,7 +34,7 @@ PROCESS_RATE, QUICK_PROCESS_RATE = 0.13, 0.3
 LARGEST_INNOVATION = 12.0
 """In standard deviations. A few wild rows in a history would otherwise set a threshold that nothing else reaches."""
 PROCESS_CAP = 4.0
-"""The most that one row adds to it, in thresholds, so that an anomaly takes three rows."""
+"""The most that one row adds to the statistic, in thresholds, so that an anomaly takes three rows."""
 QUICK_RECOVERED, RECOVERED = 0.25, 0.3
 """An anomaly is over when the quick and the slow statistic are below these shares of the threshold."""
 SWING_RATE, USUAL_SWING, MOST_CAUTION = 1 / 16, 0.85, 4.0

@@ -59,8 +59,9 @@ class Pace:
             return np.empty(0)
         steps, past = self._steps(record), self.state
         if past.was_in_service and past.last_step == 1 and (steps == 1).all() and in_service.all():  # as is usual
-            tally = past.tally[0], past.tally[1] + len(steps), past.tally[2]
-            self.state = PaceState(record.times is not None, self._last_moment(record), 1.0, True, tally)
+            back, on, soon = past.tally
+            last = self._last_moment(record)
+            self.state = PaceState(last is not None, last, 1.0, True, (back, on + len(steps), soon))
             return steps
         self._check(tally := _tally(steps) + past.tally, record.source)
         elapsed = with_gaps(steps, past.last_step)
