@@ -14,6 +14,7 @@ from smorn.monitoring.signals.signal import Signal
 from smorn.monitoring.spells import Spell, Spells
 
 _MOST_INVOLVED = 5
+_MODEL_ERROR = 0.7
 _NEVER = -(2**62)
 
 
@@ -62,6 +63,10 @@ class Journal:
         if deviation.cause == "process":
             return Event(deviation.event_id, "process", None, *times, involved=(signal.name,))
         size, margin = deviation.size * signal.scale, deviation.margin * signal.scale
+        if deviation.kind == "drift":  # the estimate itself may be off by most of a drift that is too small to name
+            margin = max(
+                margin, min(float(np.hypot(margin, _MODEL_ERROR * (signal.detectable_drift or 0))), 0.9 * abs(size))
+            )
         row_length = (self.is_timed and self._step_seconds) or 1.0
         return Event(
             deviation.event_id,

@@ -9,10 +9,10 @@ EPISODE_MARGINS = (1.6, 1.5, 1.4, 1.3, 1.1, 1.1, 1.1, 1.1, 1.1)
 EPISODE_RANK = 3
 """A threshold is above the third highest episode, since a history may well hold a fault or two."""
 
-SLOW_MULTIPLE, SLOWEST_MULTIPLE, UNEXPLAINED_MULTIPLE = 2.4, 0.55, 1.7
+SLOW_MULTIPLE, SLOWEST_MULTIPLE, UNEXPLAINED_MULTIPLE = 2.9, 0.55, 1.1
 """Of the slow part's standard deviation. The second is added for a residual that is all slow, of which a history holds
 few independent values, and the third for a signal that nothing explains, and so has no bias."""
-BIAS = 0.6
+BIAS = 0.45
 """In standard deviations of one residual: how far the relations of a real plant wander beyond what it has shown."""
 LEAST_BIAS = 0.2
 """An estimate that follows a moving plant has about this much bias, even if nothing wanders."""
@@ -26,7 +26,7 @@ LEAST_POOLING, POOLING, MOST_POOLING = 0.35, 1.8, 1.25
 PLANT_NOVELTY, OWN_NOVELTY, PROCESS_NOVELTY = 0.25, 0.55, 0.5
 """What a slow share of 1 adds to the limits: the median sensor's to all, a signal's own to it, and the first again to
 the limit of the process statistic."""
-BREVITY = 3.0
+BREVITY = 3.2
 """What is added to the limits of a plant that wanders freely, if its history has only 216 rows."""
 
 NEGLIGIBLE = 0.02
