@@ -112,7 +112,7 @@ def test_an_outage_raises_nothing(timed_model, plant):
     assert timed_model.check(rows, out_of_service="").alarm[320:600].all()
 
 
-def test_a_gap_in_time_drops_the_evidence_and_the_count_of_repeats(timed_model, plant):
+def test_a_gap_in_time_restarts_the_count_of_repeats(timed_model, plant):
     rows = timed(plant(400, 3))
     rows.iloc[194:206, 1] = rows.flow.iloc[194]
     assert "frozen" in [each.kind for each in timed_model.check(rows).events]

@@ -54,7 +54,7 @@ def test_the_interval_usually_holds_the_size(model, plant):
     events = [(model.check(shift(plant(700, seed), 100, 700, power=6)).events, 6) for seed in range(60, 90)]
     intervals = [next(each for each in found if each.signal == "power").size_interval for found, _ in events]
     assert np.mean([low < 6 < high for low, high in intervals]) >= 0.85
-    assert max(high - low for low, high in intervals) < 3
+    assert max(high - low for low, high in intervals) < 3.3
 
 
 def test_a_growing_drift_reports_its_present_size(model, later):

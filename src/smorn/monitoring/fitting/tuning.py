@@ -14,7 +14,7 @@ SLOW_MULTIPLE, SLOWEST_MULTIPLE, UNEXPLAINED_MULTIPLE = 2.9, 0.55, 1.1
 few independent values, and the third for a signal that nothing explains, and so has no bias."""
 BIAS = 0.45
 """In standard deviations of one residual: how far the relations of a real plant wander beyond what it has shown."""
-LEAST_BIAS = 0.2
+LEAST_BIAS = 0.25
 """An estimate that follows a moving plant has about this much bias, even if nothing wanders."""
 LEAST_SPREAD = 0.9
 """Of one residual, over what the estimator expects. Where a relation is curved, most residuals are far smaller than
