@@ -59,7 +59,12 @@ class Journal:
             self._signals[members[deviation.signal]],
             self.moment(deviation.end.moment) if deviation.end else None,
         )
-        times = self.moment(deviation.start.moment), self.moment(deviation.detected.moment), end
+        # A fault that is dated again, as when it turns out to be a freeze, was not detected before it began.
+        times = (
+            self.moment(deviation.start.moment),
+            self.moment(max(deviation.detected.moment, deviation.start.moment)),
+            end,
+        )
         if deviation.cause == "process":
             return Event(deviation.event_id, "process", None, *times, involved=(signal.name,))
         size, margin = deviation.size * signal.scale, deviation.margin * signal.scale
