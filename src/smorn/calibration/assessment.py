@@ -31,10 +31,6 @@ class Shift:
     span: float
     span_margin: float
 
-    @property
-    def is_clear(self) -> bool:
-        return abs(self.zero) > self.zero_margin or abs(self.span) > self.span_margin
-
 
 @dataclass(frozen=True)
 class Assessment:
